@@ -1,21 +1,39 @@
 // Package spec describes commands as data: their arity, flags and keys. The
 // descriptions drive dispatch, locking, ACLs, routing and COMMAND, and live
 // apart from the handlers so that a proxy needs no storage code.
+//
+// Each command is a variable named after it, such as GetDel or ClientSetName.
+// Nothing here changes after start-up, so all of it is safe to share. Wherever
+// a function takes args, they are a whole command line, the name at index 0.
 package spec
+
+import "strings"
 
 // Command describes one command or subcommand. It is never changed.
 type Command struct {
 	// Name is in lower case. A subcommand's is "parent|child".
-	Name    string
-	Summary string
-	Since   string
+	Name string
 	// Arity counts the name too. A negative arity is a minimum.
 	Arity int
 	Flags Flag
 	// ACL holds the categories that Flags does not imply.
 	ACL         Category
+	Tips        Tip
 	Keys        []Key
 	Subcommands []*Command
+
+	Group   Group
+	Summary string
+	// Syntax is the grammar of what follows the name; see Arguments.
+	Syntax string
+	// Since and DeprecatedSince are versions of Redis, or of Valkey for a
+	// command that only it has.
+	Since           string
+	DeprecatedSince string
+	// ReplacedBy says what to use instead of a deprecated command.
+	ReplacedBy string
+	// Internal marks a command meant for servers and tests, not applications.
+	Internal bool
 }
 
 // Accepts reports whether argc arguments, the name included, fit the arity.
@@ -23,47 +41,52 @@ func (c *Command) Accepts(argc int) bool {
 	return argc == c.Arity || c.Arity < 0 && argc >= -c.Arity
 }
 
-// Flag is a set of a command's properties.
-type Flag uint32
-
-// The flags that COMMAND reports, in its order.
-const (
-	Write Flag = 1 << iota
-	ReadOnly
-	DenyOOM
-	Admin
-	PubSub
-	NoScript
-	Blocking
-	Loading
-	Stale
-	SkipMonitor
-	SkipSlowlog
-	Asking
-	Fast
-	NoAuth
-	NoMandatoryKeys
-	NoAsyncLoading
-	NoMulti
-	AllowBusy
-)
-
-// Category is a set of ACL categories.
-type Category uint32
-
-// Key says where some of a command's keys stand among its arguments.
-type Key struct {
-	Index int
+// Word returns the last word of the name: "get" for both GET and CONFIG GET.
+func (c *Command) Word() string {
+	return c.Name[strings.IndexByte(c.Name, '|')+1:]
 }
 
-// AppendKeyIndexes appends the position in args of each key. The arity must fit.
-func (c *Command) AppendKeyIndexes(dst []int, _ [][]byte) []int {
-	for _, k := range c.Keys {
-		dst = append(dst, k.Index)
+// Categories returns every ACL category of the command, the implied ones too.
+func (c *Command) Categories() Category {
+	all := c.ACL
+	for _, rule := range [...]struct {
+		flag    Flag
+		implies Category
+	}{
+		{Write, CatWrite},
+		{ReadOnly, CatRead},
+		{Admin, CatAdmin | CatDangerous},
+		{PubSub, CatPubSub},
+		{Fast, CatFast},
+		{Blocking, CatBlocking},
+	} {
+		if c.Flags&rule.flag != 0 {
+			all |= rule.implies
+		}
 	}
-	return dst
+	if all&CatFast == 0 {
+		all |= CatSlow
+	}
+	return all
 }
 
-// SingleKeyIndex returns the position of the command's key if it always has
-// exactly one, and 0 otherwise.
-func (c *Command) SingleKeyIndex() int { return 0 }
+// Group is the heading under which a command is documented.
+type Group string
+
+// The groups that COMMAND DOCS reports.
+const (
+	GroupBitmap       Group = "bitmap"
+	GroupConnection   Group = "connection"
+	GroupGeneric      Group = "generic"
+	GroupGeo          Group = "geo"
+	GroupHash         Group = "hash"
+	GroupHyperLogLog  Group = "hyperloglog"
+	GroupList         Group = "list"
+	GroupPubSub       Group = "pubsub"
+	GroupServer       Group = "server"
+	GroupSet          Group = "set"
+	GroupSortedSet    Group = "sorted-set"
+	GroupStream       Group = "stream"
+	GroupString       Group = "string"
+	GroupTransactions Group = "transactions"
+)
