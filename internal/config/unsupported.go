@@ -1,0 +1,44 @@
+package config
+
+import "strings"
+
+// unsupported lists the values that promise behaviour the server lacks. Taking
+// one silently could cost a user data or security, so it is refused. A row
+// applies when each of its settings differs from the harmless value beside it.
+var unsupported = []struct{ harmless, reason string }{
+	{"loadmodule=", "modules are not supported"},
+	{"appendonly=no", `persistence is not supported; use "appendonly no"`},
+	{"save=", `persistence is not supported; use 'save ""'`},
+	{"replicaof=", "replication is not supported"},
+	{"min-replicas-to-write=0", "replication is not supported"},
+	{"cluster-enabled=no", "cluster mode is not supported"},
+	{"sentinel=", "Sentinel mode is not supported"},
+	{"tls-port=0", "TLS is not supported"},
+	{"aclfile=", "ACLs are not supported; use requirepass"},
+	{"user=", "ACLs are not supported; use requirepass"},
+	{"notify-keyspace-events=", "keyspace notifications are not supported"},
+	{"maxmemory-policy=noeviction maxmemory=0", "eviction is not supported; with maxmemory, the policy must be noeviction"},
+	{"rdma-port=0", "RDMA is not supported"},
+	{"syslog-enabled=no", "syslog is not supported; use logfile"},
+}
+
+// checkSupported refuses a draft to which a row applies, blaming the first of
+// the row's settings that the draft changes.
+func (d *draft) checkSupported() *failure {
+	for _, row := range unsupported {
+		var culprit *change
+		applies := true
+		for term := range strings.FieldsSeq(row.harmless) {
+			name, harmless, _ := strings.Cut(term, "=")
+			s := d.config.cell(name)
+			applies = applies && d.value(s).text != harmless
+			if culprit == nil {
+				culprit = d.find(s)
+			}
+		}
+		if applies && culprit != nil {
+			return &failure{culprit, refusal(row.reason)}
+		}
+	}
+	return nil
+}
