@@ -1,0 +1,86 @@
+// Package peer runs real Redis and Valkey servers for tests and benchmarks.
+//
+// `make peers` installs them under $QUOIT_PEERS, by default .peers in the
+// repository's root. A missing peer is an error, never a reason to skip a test.
+package peer
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// Path finds a peer's program, such as "redis-cli" or "valkey-server".
+func Path(program string) (string, error) {
+	root, err := installDir()
+	if err != nil {
+		return "", err
+	}
+	family, _, _ := strings.Cut(program, "-")
+	path := filepath.Join(root, family, "bin", program)
+	if _, err := os.Stat(path); err != nil {
+		return "", fmt.Errorf("%s is not installed; run `make peers`: %w", program, err)
+	}
+	return path, nil
+}
+
+// Tool is Path for tests.
+func Tool(t testing.TB, program string) string {
+	t.Helper()
+	path, err := Path(program)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func installDir() (string, error) {
+	if dir := os.Getenv("QUOIT_PEERS"); dir != "" {
+		return filepath.Abs(dir)
+	}
+	dir, err := os.Getwd()
+	if err != nil {
+		return "", err
+	}
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			return filepath.Join(dir, ".peers"), nil
+		}
+	}
+	return "", errors.New("not inside the repository; set QUOIT_PEERS to where `make peers` installed the peers")
+}
+
+// Start runs an installed server, "redis-server" or "valkey-server", with extra
+// settings such as "--maxclients", "10". The caller must stop it.
+func Start(program string, settings ...string) (*Server, error) {
+	path, err := Path(program)
+	if err != nil {
+		return nil, err
+	}
+	return Launch([]string{path}, settings...)
+}
+
+// StartRedis runs Redis until the test ends.
+func StartRedis(t testing.TB, settings ...string) *Server {
+	t.Helper()
+	return startForTest(t, "redis-server", settings)
+}
+
+// StartValkey runs Valkey until the test ends.
+func StartValkey(t testing.TB, settings ...string) *Server {
+	t.Helper()
+	return startForTest(t, "valkey-server", settings)
+}
+
+func startForTest(t testing.TB, program string, settings []string) *Server {
+	t.Helper()
+	server, err := Start(program, settings...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(server.Stop)
+	return server
+}

@@ -1,0 +1,41 @@
+// Package testkit describes a server under test. The packages below it are the
+// tools that tests share:
+//
+//	client        a raw connection, and polling for a condition
+//	peer          real Redis and Valkey processes
+//	embedded      Quoit in the test's own process
+//	relax         the named ways in which two replies may differ
+//	dataset       comparison of whole data sets, and of a journal's replay
+//	transcript    conversations recorded from Redis
+//	differ        random commands sent to both Redis and Quoit
+//
+// Only embedded imports Quoit itself; the others take a Starter.
+package testkit
+
+import (
+	"testing"
+	"time"
+)
+
+// Server is a running server with 16 databases, all empty at first.
+type Server struct {
+	// Addr is its TCP address.
+	Addr string
+	// Now reads its clock, which starts at the real time and may stand still.
+	Now func() time.Time
+	// Advance moves its clock forward.
+	Advance func(time.Duration)
+	// Journal returns all that it has journalled so far, in Redis's replication
+	// format, including the effects of every command that it has answered.
+	Journal func() []byte
+}
+
+// Starter starts a server that stops when the test ends.
+type Starter func(testing.TB) *Server
+
+// AdvanceTo moves the clock to the given time, unless it is past it already.
+func (s *Server) AdvanceTo(when time.Time) {
+	if behind := when.Sub(s.Now()); behind > 0 {
+		s.Advance(behind)
+	}
+}
