@@ -123,28 +123,35 @@ func (c *Config) differences(restart *draft) (lines []string) {
 func (s *cell) line(name string) string {
 	v := s.value.Load()
 	words := v.words
-	if len(words) == 0 {
-		words = []string{v.text}
-	}
-	if s.name == "replicaof" && v.text == "" {
+	switch {
+	case s.name == "replicaof" && len(words) == 0:
 		words = []string{"no", "one"}
+	case len(words) == 0:
+		words = []string{v.text}
+	case len(words) == 1 && strings.ContainsAny(quote(words[0])[1:], `\' `):
+		// A list's lone argument is split again when it is read.
+		words = []string{quote(words[0])}
 	}
-	line := []byte(name)
+	line := []string{name}
 	for _, word := range words {
-		line = append(line, ` "`...)
-		for _, c := range []byte(word) {
-			switch {
-			case c == '"' || c == '\\':
-				line = append(line, '\\', c)
-			case c < ' ' || c > '~':
-				line = fmt.Appendf(line, `\x%02x`, c)
-			default:
-				line = append(line, c)
-			}
-		}
-		line = append(line, '"')
+		line = append(line, quote(word))
 	}
-	return string(line)
+	return strings.Join(line, " ")
+}
+
+func quote(word string) string {
+	quoted := []byte{'"'}
+	for _, c := range []byte(word) {
+		switch {
+		case c == '"' || c == '\\':
+			quoted = append(quoted, '\\', c)
+		case c < ' ' || c > '~':
+			quoted = fmt.Appendf(quoted, `\x%02x`, c)
+		default:
+			quoted = append(quoted, c)
+		}
+	}
+	return string(append(quoted, '"'))
 }
 
 // replaceFile leaves path with its old text or the new one, even through a power cut.
