@@ -9,11 +9,13 @@ import (
 	"testing"
 )
 
-var keyCases = []struct {
+type keyCase struct {
 	command *Command
 	line    string
 	want    string // each key as name:modes
-}{
+}
+
+var keyCases = []keyCase{
 	{&Ping, "ping a", ""},
 	{&SPublish, "spublish channel message", ""},
 	{&Get, "get a", "a:RO+access"},
@@ -40,8 +42,10 @@ var keyCases = []struct {
 	{&XReadGroup, "xreadgroup group streams streams claim 1 streams a >", "a:RO+access"},
 	{&Migrate, "migrate host 1 a 0 5 auth keys", "a:RW+access+delete"},
 	{&Migrate, "migrate host 1  0 5 keys a b", "a:RW+access+delete b:RW+access+delete"},
+}
 
-	// Redis's COMMAND GETKEYS misses a key that each of these uses. Locks cannot.
+// Redis's COMMAND GETKEYS misses a key that each of these uses. Locks must not.
+var misleadingCases = []keyCase{
 	{&Sort, "sort a store get store c", "a:RO+access c:OW+update"},
 	{&GeoRadius, "georadius a 0 0 1 m store b store c", "a:RO+access c:OW+update"},
 	{&XReadGroup, "xreadgroup count 1 group streams c streams a >", "a:RO+access"},
@@ -50,17 +54,21 @@ var keyCases = []struct {
 func split(line string) [][]byte { return bytes.Split([]byte(line), []byte(" ")) }
 
 func TestKeyUses(t *testing.T) {
-	for _, tc := range keyCases {
-		args := split(tc.line)
-		uses, err := tc.command.AppendKeyUses(nil, args)
-		var got []string
-		for _, use := range uses {
-			got = append(got, string(args[use.Index])+":"+strings.Join(use.Mode.Names(), "+"))
-		}
-		if err != nil || strings.Join(got, " ") != tc.want {
-			t.Errorf("%s: got %v, %v; want %s", tc.line, got, err, tc.want)
+	for _, tc := range slices.Concat(keyCases, misleadingCases) {
+		if got := describeKeys(tc.command, split(tc.line)); got != tc.want {
+			t.Errorf("%s: got %q, want %q", tc.line, got, tc.want)
 		}
 	}
+}
+
+// describeKeys spells each key as name:modes. A bad count gives none.
+func describeKeys(c *Command, args [][]byte) string {
+	uses, _ := c.AppendKeyUses(nil, args)
+	var keys []string
+	for _, use := range uses {
+		keys = append(keys, string(args[use.Index])+":"+strings.Join(use.Mode.Names(), "+"))
+	}
+	return strings.Join(keys, " ")
 }
 
 func TestBadCountKeepsOnlyTheKnownKeys(t *testing.T) {
@@ -77,7 +85,7 @@ func TestBadCountKeepsOnlyTheKnownKeys(t *testing.T) {
 
 func TestFindingKeysAllocatesNothing(t *testing.T) {
 	indexes, uses := make([]int, 0, 8), make([]KeyUse, 0, 8)
-	for _, tc := range keyCases {
+	for _, tc := range slices.Concat(keyCases, misleadingCases) {
 		args := split(tc.line)
 		if n := testing.AllocsPerRun(10, func() {
 			tc.command.AppendKeyIndexes(indexes, args)
