@@ -1,0 +1,82 @@
+// Package command is what a command's handler sees: the call, the table that it
+// is registered in, and the arguments and errors that many commands share.
+//
+// A handler validates, changes data through Call.Tx, and writes exactly one
+// reply. If it returns an error instead, anything it wrote is dropped and the
+// error's text is the reply. Nothing rolls back, so errors come before changes.
+package command
+
+import (
+	"errors"
+
+	"github.com/quoitdb/quoit/internal/resp"
+	"github.com/quoitdb/quoit/internal/store"
+)
+
+// Handler runs a command whose arity has been checked and whose keys are locked.
+type Handler func(c *Call) error
+
+// Call is one command being run.
+type Call struct {
+	// Args holds the name and the arguments, valid until the handler returns.
+	Args   [][]byte
+	Tx     *store.Tx
+	Reply  *resp.Writer
+	Client *Client
+
+	// The rest is between the methods below and the engine.
+
+	// MayBlock is false inside a transaction.
+	MayBlock bool
+	// Ready is, when a blocked command is run again, the key that woke it.
+	Ready [][]byte
+	// Wait is what Block asked for.
+	Wait Wait
+	// Rewritten is set once the handler has said what to journal.
+	Rewritten bool
+}
+
+// Rewrite journals the given command, in place of the call's own arguments,
+// which are journalled if the handler changed anything and never called Rewrite.
+// A command rewrites itself when running it again could give another result:
+// relative deadlines, random choices, floating-point sums, blocking. It may do so
+// many times. Costly arguments should be built only if Tx.Journaling.
+func (c *Call) Rewrite(args ...[]byte) {
+	c.Rewritten = true
+	c.Tx.Journal(args...)
+}
+
+// Wait describes what a blocked command waits for.
+type Wait struct {
+	// Keys are some of the call's Args, in a row.
+	Keys [][]byte
+	// Kind is the kind of value that can serve it.
+	Kind store.Kind
+	// TimeoutMs is 0 to wait for ever.
+	TimeoutMs int64
+}
+
+// ErrBlocked is what a handler returns, by way of Block, to wait.
+var ErrBlocked = errors.New("blocked")
+
+// Block makes the client wait, with no reply yet, and the handler returns its
+// result. When one of the keys holds a value of the kind, the handler runs again,
+// inside the transaction that put it there, and may block again. A timeout gets a
+// null array, as does a call that may not block.
+func (c *Call) Block(wait Wait) error {
+	if !c.MayBlock {
+		c.Reply.NullArray()
+		return nil
+	}
+	c.Wait = wait
+	return ErrBlocked
+}
+
+// Candidates returns those of the keys that a blocking command may open: all at
+// first, and only the one that woke it when it runs again.
+func (c *Call) Candidates(keys [][]byte) [][]byte {
+	if c.Ready != nil {
+		return c.Ready
+	}
+	return keys
+}

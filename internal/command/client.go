@@ -1,0 +1,70 @@
+package command
+
+import "sync"
+
+// Client is the part of a connection's state that handlers read and set. Only
+// the goroutine running the connection's command may touch it, except for the
+// fields that never change and for Profile.
+type Client struct {
+	// These never change.
+	ID              int64
+	Addr, LocalAddr string
+	FD              int
+	// Local is true over a Unix socket or from a loopback address.
+	Local     bool
+	Unix      bool
+	CreatedMs int64
+
+	DB            int
+	Authenticated bool
+	NoTouch       bool
+	// Closing ends the connection once the reply has been sent.
+	Closing bool
+	// Silenced is how many more replies to drop, counting the running
+	// command's; Forever drops all.
+	Silenced int
+
+	mu      sync.Mutex
+	profile Profile
+}
+
+// Forever is the value of Client.Silenced that never runs out.
+const Forever = -1
+
+// Profile is what other clients can see of one. The connection's own figures are
+// as of the end of its last batch of commands.
+type Profile struct {
+	Name, LibName, LibVersion string
+	NoEvict                   bool
+	Activity
+}
+
+// Activity is the part of a Profile that the engine keeps up to date.
+type Activity struct {
+	LastCommand  *Command
+	LastActiveMs int64
+	DB           int
+	// Queued is the length of the MULTI queue, or -1 outside a transaction.
+	Queued, QueuedBytes     int
+	Watched                 int
+	InputBytes, OutputBytes int
+	NetInBytes, NetOutBytes int64
+	Commands                int64
+	Loop                    int
+	RESP3                   bool
+	Blocked, NoTouch        bool
+}
+
+// Profile returns a copy, to any goroutine.
+func (c *Client) Profile() Profile {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.profile
+}
+
+// EditProfile changes the profile under its lock.
+func (c *Client) EditProfile(edit func(*Profile)) {
+	c.mu.Lock()
+	edit(&c.profile)
+	c.mu.Unlock()
+}

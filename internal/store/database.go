@@ -1,0 +1,164 @@
+package store
+
+import (
+	"bytes"
+
+	"github.com/quoitdb/quoit/internal/store/arena"
+	"github.com/quoitdb/quoit/internal/store/index"
+)
+
+// Everything in this file works on whole databases, and so needs the open transaction.
+
+// DatabaseStats describes a database. Keys that have expired count until they are removed.
+type DatabaseStats struct {
+	Keys      int
+	Timed     int
+	MeanTTLMs int64
+}
+
+// Stats describes a database.
+func (tx *Tx) Stats(id int) DatabaseStats {
+	tx.LockAll()
+	tx.dependOnAll()
+	var stats DatabaseStats
+	db := tx.ks.databases[id].Load()
+	if db == nil {
+		return stats
+	}
+	sum := 0.0
+	for i := range db.tables {
+		t := &db.tables[i]
+		stats.Keys += t.records.Len()
+		stats.Timed += t.timedCount
+		sum += float64(t.deadlineSum)
+	}
+	if stats.Timed > 0 {
+		stats.MeanTTLMs = max(int64(sum/float64(stats.Timed)*64)-tx.nowMs, 0)
+	}
+	return stats
+}
+
+// Scan visits about count keys of the selected database from a cursor, leaving
+// out those that have expired, and returns the next cursor. The first cursor is
+// 0, and so is the one after the last; any other is safe. A key that exists for
+// a whole scan is visited exactly once. visit must not open keys, and its name
+// is valid only during the call.
+func (tx *Tx) Scan(cursor uint64, count int, visit func(name []byte, kind Kind)) uint64 {
+	db := tx.ks.database(tx.db)
+	var expired [][]byte
+	// The cursor is a partition above a position in that partition's index.
+	p, position := int(min(cursor>>32, Partitions)), uint32(cursor)
+	for p < Partitions {
+		tx.reach(uint8(p))
+		records := &db.tables[p].records
+		// Skipping empty tables first lets a small database finish in one call.
+		if count <= 0 && records.Len() > 0 {
+			break
+		}
+		position = records.Scan(position, max(count, 1), func(ref arena.Ref) {
+			count--
+			tx.Step()
+			if record(ref).expired(tx.nowMs) {
+				expired = append(expired, bytes.Clone(keyOfRecord(ref)))
+			} else {
+				visit(keyOfRecord(ref), record(ref).kind())
+			}
+		})
+		if position == 0 {
+			p++
+		}
+	}
+	tx.dependOnAll()
+	for _, name := range expired {
+		tx.Release(tx.Peek(name))
+	}
+	if p == Partitions {
+		return 0
+	}
+	return uint64(p)<<32 | uint64(position)
+}
+
+// RandomKey returns a key of the selected database, valid until the next change.
+func (tx *Tx) RandomKey() (name []byte, found bool) {
+	db := tx.ks.database(tx.db)
+	for {
+		records := tx.randomTable(db)
+		tx.dependOnAll()
+		if records == nil {
+			return nil, false
+		}
+		ref := records.Random(tx.random)
+		if !record(ref).expired(tx.nowMs) {
+			return keyOfRecord(ref), true
+		}
+		tx.Release(tx.Peek(bytes.Clone(keyOfRecord(ref))))
+	}
+}
+
+// randomTable picks a table in proportion to its keys, or nil if all are empty.
+func (tx *Tx) randomTable(db *database) *index.Table {
+	tx.LockAll()
+	total := db.len()
+	if total == 0 {
+		return nil
+	}
+	for p, rank := 0, tx.random.IntN(total); ; p++ {
+		if rank -= db.tables[p].records.Len(); rank < 0 {
+			return &db.tables[p].records
+		}
+	}
+}
+
+// Flush empties a database. A large one is freed in the background. Entries
+// that are open in it become invalid.
+func (tx *Tx) Flush(id int) {
+	tx.changeAll()
+	db := tx.ks.databases[id].Load()
+	if db == nil {
+		return
+	}
+	tx.reportExisting(id, db)
+	if tx.ks.snapshot != nil {
+		tx.ks.snapshot.finishDatabase(tx, db)
+	}
+	tx.ks.databases[id].Store(nil)
+	steps := 0
+	if db.len() <= inlineFlushKeys {
+		steps = Partitions + inlineBoxSteps*8
+	}
+	tx.ks.reaper.discard(db, steps)
+}
+
+// Swap exchanges the contents of two databases.
+func (tx *Tx) Swap(a, b int) {
+	tx.changeAll()
+	if a == b {
+		return
+	}
+	first, second := tx.ks.database(a), tx.ks.database(b)
+	tx.reportExisting(a, first, second)
+	tx.reportExisting(b, first, second)
+	tx.ks.databases[a].Store(second)
+	tx.ks.databases[b].Store(first)
+}
+
+func (tx *Tx) changeAll() {
+	tx.LockAll()
+	tx.Changes++
+	tx.wroteAll = tx.Journaling()
+}
+
+// reportExisting reports a change to each observed key of database id that is
+// alive in one of the given sets of contents.
+func (tx *Tx) reportExisting(id int, contents ...*database) {
+	for _, key := range tx.hooks.ObservedKeys(id) {
+		for _, db := range contents {
+			rec := record(db.tables[PartitionOf(key.Slot)].records.Find(key.Hash, key.Name))
+			// A key that expired where it was watched has changed too.
+			if rec != 0 && (!rec.expired(tx.nowMs) || db == tx.ks.databases[id].Load()) {
+				tx.report(id, &key, EventSilent)
+				break
+			}
+		}
+	}
+}

@@ -1,0 +1,65 @@
+package store
+
+import "github.com/quoitdb/quoit/internal/journal"
+
+// SetJournal starts, replaces or, with nil, stops the journal. The transaction
+// must be open and must not have changed anything.
+func (tx *Tx) SetJournal(j *journal.Journal) {
+	tx.LockAll()
+	tx.ks.journal = j
+}
+
+// Journaling reports whether Journal keeps anything. The transaction must be
+// open or hold a key.
+func (tx *Tx) Journaling() bool { return tx.ks.journal != nil }
+
+// Journal adds a command that repeats a change in the selected database. It must
+// give the same result whenever it runs: deadlines absolute, choices made.
+func (tx *Tx) Journal(args ...[]byte) {
+	if tx.Journaling() {
+		tx.effects.Add(tx.db, args...)
+	}
+}
+
+func (tx *Tx) appendEffects() {
+	j := tx.ks.journal
+	offset := j.Append(&tx.effects)
+	if j.Gate != nil {
+		for _, hash := range tx.written {
+			j.Gate.Mark(hash, offset)
+		}
+		if tx.wroteAll {
+			j.Gate.MarkAll(offset)
+		}
+		tx.needsOffset = offset
+	}
+	if tx.written, tx.wroteAll = tx.written[:0], false; cap(tx.written) > keptItems {
+		tx.written = nil
+	}
+}
+
+// dependOn notes that the reply may reveal a key's state.
+func (tx *Tx) dependOn(hash uint64) {
+	if gate := tx.ks.journal.Gate; gate != nil {
+		tx.needsOffset = max(tx.needsOffset, gate.Needs(hash))
+	}
+}
+
+// dependOnAll notes that the reply may reveal the state of any key held.
+func (tx *Tx) dependOnAll() {
+	if j := tx.ks.journal; j != nil && j.Gate != nil {
+		tx.needsOffset = j.Offset()
+	}
+}
+
+// report passes a change to the gate and to the key's observers.
+func (tx *Tx) report(db int, key *Key, event Event) {
+	if tx.Journaling() {
+		tx.written = append(tx.written, key.Hash)
+	}
+	if tx.ks.partitions[PartitionOf(key.Slot)].observers.Load() != 0 {
+		start := len(tx.changedKeys)
+		tx.changedKeys = append(tx.changedKeys, key.Name...)
+		tx.changes = append(tx.changes, Change{db, Key{tx.changedKeys[start:], key.Hash, key.Slot}, event})
+	}
+}

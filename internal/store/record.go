@@ -1,0 +1,127 @@
+package store
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/quoitdb/quoit/internal/store/arena"
+)
+
+// record is the one block that holds a key and its value. Only the index refers
+// to it, so it can move. Numbers are little-endian.
+//
+//	narrow: | flags 1 | access 3 | key size 1 | value size 2 | deadline 8, if timed | key | value |
+//	wide:   | flags 1 | access 3 | key size 4 | value size 4 | deadline 8           | key | value |
+//
+// A wide record always has room for a deadline, so that giving it one copies nothing.
+type record arena.Ref
+
+type flags uint8
+
+const (
+	kindMask  flags = 7
+	boxedFlag flags = 1 << 3 // the value is a box's handle
+	timedFlag flags = 1 << 4
+	wideFlag  flags = 1 << 5
+	// epochFlag differs from the keyspace's while a snapshot still needs the record.
+	epochFlag flags = 1 << 6
+
+	narrowHeaderBytes = 7
+	wideHeaderBytes   = 20
+	deadlineBytes     = 8
+
+	accessMask = 1<<24 - 1
+
+	// MaxValueBytes is the most that a record's key or value can hold.
+	MaxValueBytes = math.MaxUint32
+)
+
+// recordHeaderBytes returns where the key starts in a record of the given shape.
+func recordHeaderBytes(keyBytes, valueBytes int, timed bool) int {
+	switch {
+	case keyBytes > math.MaxUint8 || valueBytes > math.MaxUint16:
+		return wideHeaderBytes
+	case timed:
+		return narrowHeaderBytes + deadlineBytes
+	}
+	return narrowHeaderBytes
+}
+
+// word returns the first eight bytes, which every block has.
+func (r record) word() uint64 { return binary.LittleEndian.Uint64(arena.As[[8]byte](arena.Ref(r))[:]) }
+
+func (r record) flags() flags { return *arena.As[flags](arena.Ref(r)) }
+func (r record) kind() Kind   { return Kind(r.flags() & kindMask) }
+
+func (r record) layout() (headerBytes, keyBytes, valueBytes int) {
+	word := r.word()
+	if flags(word)&wideFlag != 0 {
+		word = binary.LittleEndian.Uint64(arena.As[[12]byte](arena.Ref(r))[4:])
+		return wideHeaderBytes, int(uint32(word)), int(word >> 32)
+	}
+	return narrowHeaderBytes + int(flags(word)&timedFlag)/2, int(uint8(word >> 32)), int(uint16(word >> 40))
+}
+
+func keyOfRecord(ref arena.Ref) []byte {
+	headerBytes, keyBytes, _ := record(ref).layout()
+	return ref.Slice(headerBytes, keyBytes)
+}
+
+func (r record) value() []byte {
+	headerBytes, keyBytes, valueBytes := r.layout()
+	if valueBytes == 0 {
+		return []byte{} // its address could be past the block's end
+	}
+	return arena.Ref(r).Slice(headerBytes+keyBytes, valueBytes)
+}
+
+func (r record) size() int {
+	headerBytes, keyBytes, valueBytes := r.layout()
+	return headerBytes + keyBytes + valueBytes
+}
+
+func (r record) deadlineMs() int64 {
+	if r.flags()&timedFlag == 0 {
+		return 0
+	}
+	return r.storedDeadlineMs()
+}
+
+func (r record) storedDeadlineMs() int64 {
+	headerBytes, _, _ := r.layout()
+	return int64(binary.LittleEndian.Uint64(arena.Ref(r).Slice(headerBytes-deadlineBytes, deadlineBytes)))
+}
+
+func (r record) expired(nowMs int64) bool {
+	return r.flags()&timedFlag != 0 && r.storedDeadlineMs() < nowMs
+}
+
+func (r record) access() uint32 { return uint32(r.word()>>8) & accessMask }
+
+// setAccess leaves the cache line clean if nothing changes.
+func (r record) setAccess(access uint32) {
+	if r.access() != access {
+		binary.LittleEndian.PutUint32(arena.As[[4]byte](arena.Ref(r))[:], access<<8|uint32(r.flags()))
+	}
+}
+
+// writeHeader fills in everything before the key, and returns its size. It sets
+// the timed and wide flags itself.
+func (r record) writeHeader(f flags, access uint32, keyBytes, valueBytes int, deadlineMs int64) int {
+	headerBytes := recordHeaderBytes(keyBytes, valueBytes, deadlineMs != 0)
+	header := arena.Ref(r).Bytes(headerBytes)
+	f &^= timedFlag | wideFlag
+	if deadlineMs != 0 {
+		f |= timedFlag
+		binary.LittleEndian.PutUint64(header[headerBytes-deadlineBytes:], uint64(deadlineMs))
+	}
+	if headerBytes == wideHeaderBytes {
+		f |= wideFlag
+		binary.LittleEndian.PutUint64(header[4:], uint64(keyBytes)|uint64(valueBytes)<<32)
+	} else {
+		binary.LittleEndian.PutUint16(header[5:], uint16(valueBytes))
+		header[4] = byte(keyBytes)
+	}
+	binary.LittleEndian.PutUint32(header, access<<8|uint32(f))
+	return headerBytes
+}

@@ -1,0 +1,299 @@
+package store
+
+import (
+	"math/rand/v2"
+	"time"
+
+	"github.com/quoitdb/quoit/internal/journal"
+	"github.com/quoitdb/quoit/internal/slot"
+)
+
+// Event names a change as Redis's keyspace notifications do, such as "lpush".
+type Event string
+
+// The events that the store raises by itself.
+const (
+	EventNew     Event = "new"
+	EventDel     Event = "del"
+	EventExpire  Event = "expire"
+	EventPersist Event = "persist"
+	EventExpired Event = "expired"
+	// EventSilent is a change that has no notification, such as a flush.
+	EventSilent Event = ""
+)
+
+// Change reports that a key changed.
+type Change struct {
+	DB    int
+	Key   Key
+	Event Event
+}
+
+// Hooks is how a transaction reaches its owner.
+type Hooks interface {
+	// Changed is given a command's changes to observed slots, while their
+	// locks are still held. They are valid only during the call.
+	Changed(changes []Change)
+	// ObservedKeys returns the keys of a database that somebody waits for or
+	// watches. A change to a whole database is reported for these alone.
+	ObservedKeys(db int) []Key
+	// RunsLong is called, at most once a transaction, when it has run or
+	// waited for so long that the owner should find someone else for its
+	// other work.
+	RunsLong()
+}
+
+// Counters are a Tx's running totals, for its owner to collect.
+type Counters struct {
+	Hits, Misses int64
+	Expired      int64
+	// Changes counts what commands changed, and so leaves out expiry.
+	Changes int64
+}
+
+// longRun is when a transaction counts as running long.
+const longRun = 2 * time.Millisecond
+
+// Tx is one goroutine's reusable transaction. Between a successful Begin or
+// BeginOpen and Commit it runs one or more commands, each closed by EndCommand.
+// Nothing rolls back: a command must validate before it changes anything.
+type Tx struct {
+	Counters
+	// NoTouch stops reads from counting as use of a key.
+	NoTouch bool
+
+	ks     *Keyspace
+	hooks  Hooks
+	random *rand.Rand
+	nowMs  int64
+	access uint32
+	db     int
+
+	isOpen  bool
+	holding [Partitions]bool
+	held    []uint8
+	// declared is searched from nextKey, to spare hashing a key twice.
+	declared []Key
+	nextKey  int
+
+	entries     []*Entry
+	entriesUsed int
+	scratch     table
+	hasScratch  bool
+	changes     []Change
+	changedKeys []byte // backs the names in changes
+
+	effects     journal.Effects
+	written     []uint64 // hashes of changed keys, for the gate
+	wroteAll    bool
+	needsOffset uint64
+
+	steps   int
+	since   time.Time
+	ranLong bool
+
+	prefetcher
+}
+
+// NewTx returns an idle transaction.
+func (ks *Keyspace) NewTx(hooks Hooks) *Tx {
+	tx := &Tx{ks: ks, hooks: hooks, random: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64()))}
+	tx.scratch.init(ks.arena.Heap(0))
+	return tx
+}
+
+// SetClock sets the time by which keys expire. It must not change between Begin
+// and Commit.
+func (tx *Tx) SetClock(nowMs int64) { tx.nowMs, tx.access = nowMs, uint32(nowMs/1000)&accessMask }
+
+// NowMs returns the transaction's time, in Unix milliseconds.
+func (tx *Tx) NowMs() int64 { return tx.nowMs }
+
+// Rand returns the source for a command's random choices.
+func (tx *Tx) Rand() *rand.Rand { return tx.random }
+
+// Limits returns the settings that value types obey.
+func (tx *Tx) Limits() *Limits { return tx.ks.limits.Load() }
+
+// Databases returns the number of databases.
+func (tx *Tx) Databases() int { return tx.ks.Databases() }
+
+// DB returns the database in which keys are opened.
+func (tx *Tx) DB() int { return tx.db }
+
+// Select changes the database in which keys are opened. An Entry that is already
+// open stays in its own.
+func (tx *Tx) Select(db int) { tx.db = db }
+
+// Begin starts an ordinary transaction that may touch only the given keys, in
+// any database. It takes all their locks, or none and returns a busy one.
+func (tx *Tx) Begin(keys []Key) (busy *Lock) {
+	tx.declared, tx.nextKey = keys, 0
+	for attempt, i := 0, 0; i < len(keys); i++ {
+		p := PartitionOf(keys[i].Slot)
+		if tx.tryLock(p) {
+			continue
+		}
+		tx.unlockAll()
+		busy = &tx.ks.partitions[p].lock
+		if attempt++; attempt > 4 || !busy.spin() {
+			return busy
+		}
+		tx.hold(p)
+		i = -1
+	}
+	return nil
+}
+
+// BeginOpen starts the open transaction, which may touch any key, or returns
+// the lock that the running one holds.
+func (tx *Tx) BeginOpen() (busy *Lock) {
+	if l := &tx.ks.open.lock; !l.try() && !l.spin() {
+		return l
+	}
+	tx.isOpen, tx.declared = true, nil
+	return nil
+}
+
+// Extend adds a slot to those that the transaction may touch. It fails if the
+// transaction is an ordinary one and the lock is busy.
+func (tx *Tx) Extend(s slot.ID) bool {
+	if tx.isOpen {
+		tx.reach(PartitionOf(s))
+	}
+	return tx.tryLock(PartitionOf(s))
+}
+
+// Reserve keeps ordinary transactions away from a held slot, even after Commit,
+// until an open transaction calls Unreserve.
+func (tx *Tx) Reserve(s slot.ID) { tx.ks.partitions[PartitionOf(s)].lock.state.Add(lockReservation) }
+
+// Unreserve locks a slot and ends one reservation of it.
+func (tx *Tx) Unreserve(s slot.ID) {
+	tx.reach(PartitionOf(s))
+	tx.ks.partitions[PartitionOf(s)].lock.state.Add(^uint32(lockReservation - 1))
+}
+
+func (tx *Tx) tryLock(p uint8) bool {
+	if tx.holding[p] {
+		return true
+	}
+	if !tx.ks.partitions[p].lock.try() {
+		return false
+	}
+	tx.hold(p)
+	return true
+}
+
+func (tx *Tx) hold(p uint8) {
+	tx.holding[p] = true
+	tx.held = append(tx.held, p)
+}
+
+// reach makes sure that a partition is locked.
+func (tx *Tx) reach(p uint8) {
+	if !tx.holding[p] {
+		tx.seize(p)
+	}
+}
+
+func (tx *Tx) seize(p uint8) {
+	if !tx.isOpen {
+		panic("store: an ordinary transaction reached a key that it did not declare")
+	}
+	tx.ks.partitions[p].lock.seize(tx.checkLong)
+	tx.hold(p)
+}
+
+// LockAll makes the open transaction the only one running.
+func (tx *Tx) LockAll() {
+	for p := range Partitions {
+		tx.reach(uint8(p))
+	}
+}
+
+func (tx *Tx) unlockAll() {
+	for _, p := range tx.held {
+		tx.holding[p] = false
+		tx.ks.partitions[p].lock.unlock()
+	}
+	tx.held = tx.held[:0]
+}
+
+// Step counts a unit of work, about that of one element. A loop that may run for
+// milliseconds calls it each time round, so that other clients are still served.
+func (tx *Tx) Step() {
+	if tx.steps++; tx.steps%2048 == 0 {
+		tx.checkLong()
+	}
+}
+
+func (tx *Tx) checkLong() {
+	switch {
+	case tx.since.IsZero():
+		tx.since = time.Now()
+		tx.steps++ // so that Commit resets since
+	case !tx.ranLong && time.Since(tx.since) > longRun:
+		tx.ranLong = true
+		tx.hooks.RunsLong()
+	}
+}
+
+// EndCommand closes every Entry and reports the command's changes.
+func (tx *Tx) EndCommand() {
+	if tx.hasScratch || len(tx.changes) > 0 || len(tx.entries) > keptItems {
+		tx.cleanUp()
+	}
+	tx.entriesUsed = 0
+}
+
+// keptItems is the size past which a slice that one command swelled is dropped.
+const keptItems = 4096
+
+func (tx *Tx) cleanUp() {
+	if tx.hasScratch {
+		for _, e := range tx.entries[:tx.entriesUsed] {
+			if e.table == &tx.scratch && e.rec != 0 {
+				e.remove()
+			}
+		}
+		tx.hasScratch = false
+	}
+	if len(tx.changes) > 0 {
+		tx.hooks.Changed(tx.changes)
+		tx.changes, tx.changedKeys = tx.changes[:0], tx.changedKeys[:0]
+	}
+	if len(tx.entries) > keptItems || cap(tx.changes) > keptItems || cap(tx.changedKeys) > 64*keptItems {
+		tx.entries, tx.changes, tx.changedKeys = nil, nil, nil
+	}
+}
+
+// Commit journals the transaction and releases its locks. It returns the offset
+// that must be safe before anything learned in it is revealed.
+func (tx *Tx) Commit() (needsOffset uint64) {
+	if !tx.effects.Empty() {
+		tx.appendEffects()
+	}
+	tx.unlockAll()
+	if tx.isOpen {
+		tx.isOpen = false
+		tx.ks.open.lock.unlock()
+	}
+	if tx.steps != 0 {
+		tx.steps, tx.since, tx.ranLong = 0, time.Time{}, false
+	}
+	needsOffset, tx.needsOffset = tx.needsOffset, 0
+	return needsOffset
+}
+
+// Forget drops the transaction's references to its last commands' arguments, so
+// that a large request does not outlive its use.
+func (tx *Tx) Forget() {
+	tx.declared = nil
+	for _, e := range tx.entries {
+		if e.key.Name == nil {
+			break
+		}
+		e.key.Name = nil
+	}
+}
