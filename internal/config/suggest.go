@@ -18,12 +18,12 @@ func (c *Config) unknown(origin, name string) error {
 		shown = shown[:len(nearest)]
 	}
 	cause := fmt.Errorf("unknown setting; the nearest known one is %q", nearest)
-	switch {
-	case shown == "":
+	switch shown {
+	case "":
 		return fmt.Errorf("%s: expected the name of a setting", origin)
-	case shown == name:
+	case name:
 		return located(origin, name, cause)
-	case shown == nearest:
+	case nearest:
 		cause = errors.New("put a space between the name and its value")
 	}
 	return located(origin, shown+"...", cause)

@@ -17,51 +17,60 @@ type ID uint16
 const Count = 16384
 
 // Of returns the slot that key belongs to.
-func Of(key []byte) ID {
-	sum, hasBrace := checksum(key)
-	if hasBrace {
-		_, rest, _ := bytes.Cut(key, []byte{'{'})
+func Of(key []byte) ID { return hash(key, true) }
+
+// hash computes the CRC eight bytes a step and looks for a '{' in the same
+// pass, so a key without a tag is read once.
+func hash(b []byte, mayHaveTag bool) ID {
+	t := &tables
+	var sum uint32
+	var braces uint64
+	// This CRC ignores leading zero bytes, so the odd bytes are taken first,
+	// as a word padded at the front, and no bytewise tail remains.
+	i := len(b) & 7
+	if len(b) < 8 {
+		for j, c := range b {
+			sum ^= t[(i-1-j)&7][c]
+			if c == '{' {
+				braces = highBits
+			}
+		}
+	} else if i != 0 {
+		word := binary.LittleEndian.Uint64(b)
+		braces = markBraces(word)
+		word <<= uint(64-8*i) & 63
+		lo, hi := uint32(word), uint32(word>>32)
+		sum = t[7][byte(lo)] ^ t[6][byte(lo>>8)] ^ t[5][byte(lo>>16)] ^ t[4][lo>>24] ^
+			t[3][byte(hi)] ^ t[2][byte(hi>>8)] ^ t[1][byte(hi>>16)] ^ t[0][hi>>24]
+	}
+	for ; i <= len(b)-8; i += 8 {
+		p := (*[8]byte)(b[i : i+8])
+		braces |= markBraces(binary.LittleEndian.Uint64(p[:]))
+		sum = t[0][p[7]] ^ t[1][p[6]] ^ t[2][p[5]] ^ t[3][p[4]] ^ t[4][p[3]] ^ t[5][p[2]] ^
+			t[6][p[1]^byte(sum)] ^ t[7][p[0]^byte(sum>>8)]
+	}
+	if braces&highBits != 0 && mayHaveTag {
+		rest := b[bytes.IndexByte(b, '{')+1:]
 		if end := bytes.IndexByte(rest, '}'); end > 0 {
-			sum, _ = checksum(rest[:end])
+			return hash(rest[:end], false)
 		}
 	}
 	return ID(sum % Count)
 }
 
-// checksum returns the CRC of b and whether b holds a '{', in one pass of
-// eight bytes a step. This CRC ignores leading zero bytes, so b is padded at
-// the front to whole words and no bytewise tail remains.
-func checksum(b []byte) (sum uint16, hasBrace bool) {
-	head := (len(b)-1)&7 + 1
-	var word uint64
-	switch {
-	case len(b) >= 8:
-		word = binary.BigEndian.Uint64(b) >> (uint(8-head) * 8 & 63)
-	case len(b) == 0:
-		return 0, false
-	default:
-		for _, c := range b {
-			word = word<<8 | uint64(c)
-		}
-	}
-	const ones = 0x0101010101010101
-	var braces uint64
-	for b = b[head:]; ; b = b[8:] {
-		x := word ^ '{'*ones
-		braces |= (x - ones) &^ x
-		t := &tables
-		sum = t[0][byte(word)] ^ t[1][byte(word>>8)] ^ t[2][byte(word>>16)] ^
-			t[3][byte(word>>24)] ^ t[4][byte(word>>32)] ^ t[5][byte(word>>40)] ^
-			t[6][byte(word>>48)^byte(sum)] ^ t[7][byte(word>>56)^byte(sum>>8)]
-		if len(b) < 8 {
-			return sum, braces&(0x80*ones) != 0
-		}
-		word = binary.BigEndian.Uint64(b)
-	}
+const (
+	lowBits  = 0x0101010101010101
+	highBits = 0x8080808080808080
+)
+
+// markBraces sets one of highBits if, and only if, a byte of word is '{'.
+func markBraces(word uint64) uint64 {
+	x := word ^ '{'*lowBits
+	return (x - lowBits) &^ x
 }
 
 // tables[n][c] is the CRC of byte c followed by n zero bytes.
-var tables = func() (t [8][256]uint16) {
+var tables = func() (t [8][256]uint32) {
 	const polynomial = 0x1021
 	for c := range 256 {
 		sum := uint16(c) << 8
@@ -69,7 +78,7 @@ var tables = func() (t [8][256]uint16) {
 			for range 8 {
 				sum = sum<<1 ^ sum>>15*polynomial
 			}
-			t[n][c] = sum
+			t[n][c] = uint32(sum)
 		}
 	}
 	return t
