@@ -1,0 +1,36 @@
+//go:build interop
+
+package differential
+
+import (
+	"testing"
+
+	"github.com/quoitdb/quoit/internal/testkit/differ"
+	"github.com/quoitdb/quoit/internal/testkit/embedded"
+)
+
+type family struct {
+	name       string
+	generators []differ.Generator
+}
+
+func families() []family {
+	return []family{
+		{"databases", databaseGenerators()},
+	}
+}
+
+func TestFamilies(t *testing.T) {
+	for _, f := range families() {
+		t.Run(f.name, func(t *testing.T) { differ.Run(t, embedded.Start, f.generators...) })
+	}
+}
+
+// TestMixed lets each family meet the others' values.
+func TestMixed(t *testing.T) {
+	var all []differ.Generator
+	for _, f := range families() {
+		all = append(all, f.generators...)
+	}
+	differ.Run(t, embedded.Start, all...)
+}
