@@ -1,0 +1,88 @@
+//go:build linux
+
+// Command bench measures Quoit against Redis and Valkey, and prints the tables
+// of docs/performance.md. It needs Linux, two cores and `make peers`.
+//
+//	go run ./bench                                    everything
+//	go run ./bench -only 'large zset'                 the rows whose names match
+//	go run ./bench -only 'GET.*64' -servers quoit     one row, in seconds
+//	go run ./bench -only 'GET.*64' -servers quoit -pause 10s -seconds 10    under perf
+//
+// Each server runs on one core and the load on another. Speed is operations per
+// second of the server's own CPU time, so it holds even if the load generator
+// cannot keep the server busy. Memory is the growth of resident size.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"regexp"
+	"strings"
+	"time"
+)
+
+// session is what every measurement needs.
+type session struct {
+	only     *regexp.Regexp
+	rounds   int
+	duration time.Duration
+	pause    time.Duration
+	servers  []contender
+	seed     uint64 // Of the latest round.
+}
+
+func main() {
+	log.SetFlags(0)
+	if err := run(); err != nil {
+		log.Fatal("bench: ", err)
+	}
+}
+
+func run() error {
+	only := flag.String("only", "", "run the rows whose names match this `regexp`; memory rows start with \"memory\", stalls with \"stall\"")
+	names := flag.String("servers", "quoit,redis,valkey", "the servers to measure")
+	rounds := flag.Int("rounds", 3, "rounds to take the median of")
+	seconds := flag.Float64("seconds", 0.5, "length of each round")
+	pause := flag.Duration("pause", 0, "after loading data, print each server's pid and wait this long, to attach a profiler")
+	flag.Parse()
+	if *rounds < 1 || *seconds <= 0 || flag.NArg() > 0 {
+		return errors.New("-rounds and -seconds must be positive, and only flags are taken")
+	}
+	pattern, err := regexp.Compile(*only)
+	if err != nil {
+		return err
+	}
+	buildDir, err := os.MkdirTemp("", "quoit-bench-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(buildDir) }()
+	servers, err := prepareContenders(strings.Split(*names, ","), buildDir)
+	if err != nil {
+		return err
+	}
+	duration := time.Duration(*seconds * float64(time.Second))
+	s := &session{only: pattern, rounds: *rounds, duration: duration, pause: *pause, servers: servers}
+	return s.printTables()
+}
+
+func (s *session) printTables() error {
+	printed := false
+	for _, measure := range []func() (*table, error){s.stringSpeed, s.collectionSpeed, s.memory, s.stalls} {
+		t, err := measure()
+		if err != nil {
+			return err
+		}
+		if len(t.rows) > 0 {
+			fmt.Println(t.markdown(s.servers))
+			printed = true
+		}
+	}
+	if !printed {
+		return fmt.Errorf("no row matches %q", s.only)
+	}
+	return nil
+}

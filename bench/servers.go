@@ -1,0 +1,104 @@
+//go:build linux
+
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/quoitdb/quoit/internal/testkit/peer"
+)
+
+const quoit = "quoit"
+
+// contender is a server to measure, with the command that runs it on the servers' core.
+type contender struct {
+	name    string
+	command []string
+}
+
+// start gives every server the same settings: no persistence, and otherwise its defaults.
+func (c contender) start() (*peer.Server, error) { return peer.Launch(c.command) }
+
+// prepareContenders builds or finds each server, then moves this process to a core of its own.
+func prepareContenders(names []string, buildDir string) ([]contender, error) {
+	serverCPU, loadCPU, err := chooseCPUs()
+	if err != nil {
+		return nil, err
+	}
+	var contenders []contender
+	for _, name := range names {
+		command, err := serverCommand(name, buildDir)
+		if err != nil {
+			return nil, err
+		}
+		contenders = append(contenders, contender{name, append([]string{"taskset", "-c", serverCPU}, command...)})
+	}
+	if out, err := exec.Command("taskset", "-a", "-p", "-c", loadCPU, strconv.Itoa(os.Getpid())).CombinedOutput(); err != nil {
+		return nil, fmt.Errorf("taskset: %w\n%s", err, out)
+	}
+	// Left to follow the one core, Go would queue the client that times stalls behind the load.
+	runtime.GOMAXPROCS(2)
+	return contenders, nil
+}
+
+func serverCommand(name, buildDir string) ([]string, error) {
+	switch name {
+	case quoit:
+		binary := filepath.Join(buildDir, quoit)
+		if out, err := exec.Command("go", "build", "-o", binary, "github.com/quoitdb/quoit/cmd/quoit").CombinedOutput(); err != nil {
+			return nil, fmt.Errorf("building quoit: %w\n%s", err, out)
+		}
+		return []string{binary, "serve"}, nil
+	case "redis", "valkey":
+		path, err := peer.Path(name + "-server")
+		return []string{path}, err
+	default:
+		return nil, fmt.Errorf("unknown server %q: want quoit, redis or valkey", name)
+	}
+}
+
+// chooseCPUs takes the first and the last that this process may use.
+func chooseCPUs() (server, load string, err error) {
+	var allowed unix.CPUSet
+	if err := unix.SchedGetaffinity(0, &allowed); err != nil {
+		return "", "", err
+	}
+	var cpus []string
+	for cpu := 0; len(cpus) < allowed.Count(); cpu++ {
+		if allowed.IsSet(cpu) {
+			cpus = append(cpus, strconv.Itoa(cpu))
+		}
+	}
+	if len(cpus) < 2 {
+		return "", "", errors.New("two cores are needed: one for the server and one for the load")
+	}
+	return cpus[len(cpus)-1], cpus[0], nil
+}
+
+// cpuTime reads the scheduler's nanosecond count for all of a process's threads.
+func cpuTime(pid int) (time.Duration, error) {
+	// This is the id that clock_getcpuclockid(3) returns.
+	const schedulerClock = 2
+	var spent unix.Timespec
+	err := unix.ClockGettime(int32(^pid<<3|schedulerClock), &spent)
+	return time.Duration(spent.Nano()), err
+}
+
+func residentBytes(pid int) (int, error) {
+	statm, err := os.ReadFile(fmt.Sprintf("/proc/%d/statm", pid))
+	if err != nil {
+		return 0, err
+	}
+	var mappedPages, residentPages int
+	_, err = fmt.Sscan(string(statm), &mappedPages, &residentPages)
+	return residentPages * os.Getpagesize(), err
+}

@@ -1,0 +1,124 @@
+//go:build linux
+
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"log"
+	"slices"
+	"time"
+
+	"github.com/quoitdb/quoit/internal/testkit/peer"
+)
+
+const (
+	speedUnit = "Thousand operations per second of the server's CPU time"
+	// warmUp lets buffers grow and caches refill after another server had the core.
+	warmUp = 50 * time.Millisecond
+)
+
+func (s *session) stringSpeed() (*table, error) {
+	t := &table{title: "GET and SET", unit: speedUnit}
+	return t, s.runSuites(t, stringSuites())
+}
+
+func (s *session) collectionSpeed() (*table, error) {
+	t := &table{title: "Collections, at depth 64", unit: speedUnit, meanTarget: 2}
+	return t, s.runSuites(t, slices.Concat(tinySuites(), largeSuites()))
+}
+
+func (s *session) runSuites(t *table, suites []suite) error {
+	for _, su := range suites {
+		var chosen []workload
+		for _, w := range su.workloads {
+			w.name = su.data.name + ": " + w.name
+			w.depth, w.target = cmp.Or(w.depth, fullDepth), cmp.Or(w.target, 1.2)
+			if s.only.MatchString(w.name) {
+				chosen = append(chosen, w)
+			}
+		}
+		if len(chosen) > 0 {
+			if err := s.runSuite(t, suite{su.data, chosen}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// runSuite loads each server once, and then lets them take turns.
+func (s *session) runSuite(t *table, su suite) error {
+	var servers []*peer.Server
+	for _, c := range s.servers {
+		server, err := c.start()
+		if err != nil {
+			return err
+		}
+		defer server.Stop()
+		if err := su.data.fill(server.Addr); err != nil {
+			return fmt.Errorf("%s: %w", c.name, err)
+		}
+		servers = append(servers, server)
+	}
+	if s.pause > 0 {
+		for i, server := range servers {
+			log.Printf("%s is ready: perf record -g -p %d", s.servers[i].name, server.Pid())
+		}
+		time.Sleep(s.pause)
+	}
+	for _, w := range su.workloads {
+		figures, err := s.takeTurns(servers, su.data, w)
+		if err != nil {
+			return err
+		}
+		t.rows = append(t.rows, row{name: w.name, figures: figures, target: w.target})
+	}
+	return nil
+}
+
+// takeTurns returns each server's median over interleaved rounds.
+func (s *session) takeTurns(servers []*peer.Server, data dataSet, w workload) ([]float64, error) {
+	samples := make([][]float64, len(servers))
+	for range s.rounds {
+		for i, server := range servers {
+			rate, err := s.round(server, data, w)
+			if err != nil {
+				return nil, fmt.Errorf("%s, %s: %w", s.servers[i].name, w.name, err)
+			}
+			samples[i] = append(samples[i], rate/1000)
+		}
+	}
+	medians := make([]float64, len(servers))
+	for i, rates := range samples {
+		log.Printf("%-28s %-7s %5.0f", w.name, s.servers[i].name, rates)
+		slices.Sort(rates)
+		medians[i] = (rates[(len(rates)-1)/2] + rates[len(rates)/2]) / 2
+	}
+	return medians, nil
+}
+
+// round returns operations per second of the server's CPU time.
+func (s *session) round(server *peer.Server, data dataSet, w workload) (float64, error) {
+	g, err := newGenerator(server.Addr, loadConnections, data.items, w)
+	if err != nil {
+		return 0, err
+	}
+	defer g.close()
+	// Repeating a round's numbers would turn its writes into no-ops, and its keys would be cached.
+	s.seed++
+	g.random.Seed(s.seed, s.seed)
+	if err := g.run(warmUp); err != nil {
+		return 0, err
+	}
+	g.answered = 0
+	before, err := cpuTime(server.Pid())
+	if err != nil {
+		return 0, err
+	}
+	if err := g.run(s.duration); err != nil {
+		return 0, err
+	}
+	after, err := cpuTime(server.Pid())
+	return float64(g.answered) / (after - before).Seconds(), err
+}
