@@ -112,6 +112,16 @@ func (s Set) Remove(member []byte) bool {
 	return place.Remove()
 }
 
+// RemoveAt removes the member at a position.
+func (s Set) RemoveAt(p dict.Position) {
+	if ints := s.Ints(); ints != nil {
+		s.removeInt(ints, int(p))
+		return
+	}
+	member, _ := s.dict().At(p)
+	s.Remove(member)
+}
+
 // All yields every member, each valid only until the next, and calls Tx.Step as
 // it goes. The set must not change meanwhile.
 func (s Set) All() iter.Seq[[]byte] {
