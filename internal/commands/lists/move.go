@@ -23,10 +23,12 @@ func bLMove(c *command.Call) error {
 	if err != nil {
 		return err
 	}
-	return moveOrBlock(c, from, to, "LMOVE")
+	return moveOrBlock(c, from, to, []byte("LMOVE"), c.Args[1], c.Args[2], c.Args[3], c.Args[4])
 }
 
-func bRPopLPush(c *command.Call) error { return moveOrBlock(c, list.Back, list.Front, "RPOPLPUSH") }
+func bRPopLPush(c *command.Call) error {
+	return moveOrBlock(c, list.Back, list.Front, []byte("RPOPLPUSH"), c.Args[1], c.Args[2])
+}
 
 // parseEnds reads the two words that follow the keys.
 func parseEnds(c *command.Call) (from, to list.End, err error) {
@@ -49,10 +51,9 @@ func moveOrNull(c *command.Call, from, to list.End) error {
 	return nil
 }
 
-// moveOrBlock journals a move as the plain command, which lacks the last argument.
-func moveOrBlock(c *command.Call, from, to list.End, plain string) error {
-	last := len(c.Args) - 1
-	timeoutMs, err := c.TimeoutMs(c.Args[last])
+// moveOrBlock journals a move as the given plain command.
+func moveOrBlock(c *command.Call, from, to list.End, plain ...[]byte) error {
+	timeoutMs, err := c.TimeoutMs(c.Args[len(c.Args)-1])
 	if err != nil {
 		return err
 	}
@@ -61,7 +62,7 @@ func moveOrBlock(c *command.Call, from, to list.End, plain string) error {
 	case err != nil:
 		return err
 	case moved:
-		c.Rewrite(append(append(make([][]byte, 0, 5), []byte(plain)), c.Args[1:last]...)...)
+		c.Rewrite(plain...)
 	case c.MayBlock:
 		return c.Block(command.Wait{Keys: c.Args[1:2], Kind: store.List, TimeoutMs: timeoutMs})
 	default:

@@ -80,12 +80,13 @@ func (l List) stretches(from End, skip, count int, visit func(r run, j joint, n 
 		return
 	}
 	b := l.box()
-	i, step := 0, 1
-	if from == Front {
-		i, skip = b.find(skip)
-	} else {
-		i, skip = b.find(b.len() - 1 - skip)
-		skip, step = int(b.chunks.at(i).count)-1-skip, -1
+	index, step := skip, 1
+	if from == Back {
+		index, step = b.len()-1-skip, -1
+	}
+	i, skip := b.find(index)
+	if from == Back {
+		skip = int(b.chunks.at(i).count) - 1 - skip
 	}
 	for ; count > 0; i, skip = i+step, 0 {
 		c := b.chunks.at(i)
