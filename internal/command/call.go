@@ -23,6 +23,8 @@ type Call struct {
 	Tx     *store.Tx
 	Reply  *resp.Writer
 	Client *Client
+	// Session is for the few commands that steer the connection itself.
+	Session Session
 
 	// The rest is between the methods below and the engine.
 
@@ -34,6 +36,20 @@ type Call struct {
 	Wait Wait
 	// Rewritten is set once the handler has said what to journal.
 	Rewritten bool
+}
+
+// Session is the engine's side of the calling connection. The methods that
+// return an error write the reply if they return none.
+type Session interface {
+	Multi() error
+	Exec() error
+	Discard() error
+	Watch(keys [][]byte) error
+	Unwatch()
+	// Reset returns the connection to the state of a new one.
+	Reset()
+	// Publish brings the client's Profile up to date.
+	Publish()
 }
 
 // Rewrite journals the given command, in place of the call's own arguments,

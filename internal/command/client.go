@@ -9,7 +9,6 @@ type Client struct {
 	// These never change.
 	ID              int64
 	Addr, LocalAddr string
-	FD              int
 	// Local is true over a Unix socket or from a loopback address.
 	Local     bool
 	Unix      bool
@@ -50,7 +49,7 @@ type Activity struct {
 	InputBytes, OutputBytes int
 	NetInBytes, NetOutBytes int64
 	Commands                int64
-	Loop                    int
+	FD, Loop                int
 	RESP3                   bool
 	Blocked, NoTouch        bool
 }
@@ -66,5 +65,12 @@ func (c *Client) Profile() Profile {
 func (c *Client) EditProfile(edit func(*Profile)) {
 	c.mu.Lock()
 	edit(&c.profile)
+	c.mu.Unlock()
+}
+
+// SetActivity replaces the engine's part of the profile.
+func (c *Client) SetActivity(activity *Activity) {
+	c.mu.Lock()
+	c.profile.Activity = *activity
 	c.mu.Unlock()
 }

@@ -106,11 +106,18 @@ func (ks *Keyspace) SetLimits(limits Limits) { ks.limits.Store(&limits) }
 // Databases returns the number of databases.
 func (ks *Keyspace) Databases() int { return len(ks.databases) }
 
+// emptyBytes is the memory of a keyspace with no data.
+const emptyBytes = Partitions * 64
+
 // Memory returns exact figures.
-func (ks *Keyspace) Memory() arena.Stats { return ks.arena.Stats() }
+func (ks *Keyspace) Memory() arena.Stats {
+	stats := ks.arena.Stats()
+	stats.UsedBytes += emptyBytes
+	return stats
+}
 
 // RoughlyUsedBytes is cheap enough to ask before every write.
-func (ks *Keyspace) RoughlyUsedBytes() int64 { return ks.arena.RoughlyUsedBytes() }
+func (ks *Keyspace) RoughlyUsedBytes() int64 { return ks.arena.RoughlyUsedBytes() + emptyBytes }
 
 // Observe adds to, or takes from, the number of observers of a slot's keys.
 // While there are any, its changes reach Hooks.Changed. An observer must be

@@ -32,8 +32,8 @@ const (
 
 	accessMask = 1<<24 - 1
 
-	// MaxValueBytes is the most that a record's key or value can hold.
-	MaxValueBytes = math.MaxUint32
+	// MaxValueBytes is the most that a key, a string or an element can hold.
+	MaxValueBytes = math.MaxInt32
 )
 
 // recordHeaderBytes returns where the key starts in a record of the given shape.

@@ -28,7 +28,8 @@ type SweepResult struct {
 	Done bool
 }
 
-// Step sweeps at most one segment of one table. It needs an idle Tx.
+// Step sweeps at most one segment of one table. It needs an idle Tx, which the
+// caller must then commit.
 func (s *Sweeper) Step(tx *Tx) (result SweepResult) {
 	if !s.seekDue(tx) {
 		*s = Sweeper{expired: s.expired}
@@ -55,7 +56,6 @@ func (s *Sweeper) Step(tx *Tx) (result SweepResult) {
 		tx.entriesUsed--
 	}
 	tx.EndCommand()
-	tx.Commit()
 	if s.position == 0 {
 		s.at.advance()
 	}

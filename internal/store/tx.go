@@ -161,7 +161,11 @@ func (tx *Tx) Extend(s slot.ID) bool {
 	if tx.isOpen {
 		tx.reach(PartitionOf(s))
 	}
-	return tx.tryLock(PartitionOf(s))
+	p := PartitionOf(s)
+	if !tx.tryLock(p) && tx.ks.partitions[p].lock.spin() {
+		tx.hold(p)
+	}
+	return tx.holding[p]
 }
 
 // Reserve keeps ordinary transactions away from a held slot, even after Commit,
@@ -228,6 +232,9 @@ func (tx *Tx) Step() {
 	}
 }
 
+// Steps returns how often the transaction has called Step.
+func (tx *Tx) Steps() int { return tx.steps }
+
 func (tx *Tx) checkLong() {
 	switch {
 	case tx.since.IsZero():
@@ -268,12 +275,18 @@ func (tx *Tx) cleanUp() {
 	}
 }
 
-// Commit journals the transaction and releases its locks. It returns the offset
-// that must be safe before anything learned in it is revealed.
-func (tx *Tx) Commit() (needsOffset uint64) {
+// Seal journals the commands so far as one transaction, and keeps the locks. It
+// returns the offset that must be safe before anything they learned is revealed.
+func (tx *Tx) Seal() (needsOffset uint64) {
 	if !tx.effects.Empty() {
 		tx.appendEffects()
 	}
+	return tx.needsOffset
+}
+
+// Commit is Seal, and releases the locks.
+func (tx *Tx) Commit() (needsOffset uint64) {
+	needsOffset, tx.needsOffset = tx.Seal(), 0
 	tx.unlockAll()
 	if tx.isOpen {
 		tx.isOpen = false
@@ -282,7 +295,6 @@ func (tx *Tx) Commit() (needsOffset uint64) {
 	if tx.steps != 0 {
 		tx.steps, tx.since, tx.ranLong = 0, time.Time{}, false
 	}
-	needsOffset, tx.needsOffset = tx.needsOffset, 0
 	return needsOffset
 }
 

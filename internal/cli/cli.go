@@ -1,0 +1,45 @@
+// Package cli is the command line: what operators type, and what a server does as
+// a process rather than as a library.
+package cli
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/quoitdb/quoit/internal/version"
+)
+
+type commands struct {
+	Serve   serveCommand     `cmd:"" passthrough:"" help:"Run a server. It takes what redis-server takes: [redis.conf] [--setting value ...]."`
+	Version kong.VersionFlag `short:"v" help:"Print the version."`
+}
+
+// versionLine starts as redis-server's does, since scripts read it.
+func versionLine() string {
+	return fmt.Sprintf("Redis server v=%s quoit=%s", version.Redis, version.Quoit)
+}
+
+// Run carries out a command line, whose first word is the program's name. A
+// server runs until ctx ends or a client shuts it down.
+func Run(ctx context.Context, argv []string) error {
+	args := argv[1:]
+	if filepath.Base(argv[0]) == "redis-server" {
+		args = append([]string{"serve"}, args...)
+	} else if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	parser, err := kong.New(&commands{},
+		kong.Name("quoit"), kong.Description("A drop-in replacement for Redis."),
+		kong.Vars{"version": versionLine()}, kong.BindTo(ctx, (*context.Context)(nil)))
+	if err != nil {
+		return err
+	}
+	command, err := parser.Parse(args)
+	if err != nil {
+		return fmt.Errorf("%w; see quoit --help", err)
+	}
+	return command.Run()
+}

@@ -1,0 +1,133 @@
+package engine
+
+import (
+	"container/list"
+	"math"
+	"sync"
+	"time"
+
+	"github.com/quoitdb/quoit/internal/command"
+	"github.com/quoitdb/quoit/internal/netloop"
+	"github.com/quoitdb/quoit/internal/resp"
+	"github.com/quoitdb/quoit/internal/slot"
+	"github.com/quoitdb/quoit/internal/store"
+)
+
+// A blocked client is served by the transaction that makes its key ready, before
+// that unlocks. Waking the client to try again would let a later pop take the
+// element first.
+
+// waiter is a blocked command.
+type waiter struct {
+	client  *client
+	command *command.Command
+	args    [][]byte
+	kind    store.Kind
+	// alsoLocks holds the slots of its keys that it does not wait for.
+	alsoLocks []slot.ID
+	// order tells which of two waiters came first.
+	order    int64
+	silenced bool
+	timer    *netloop.Timer // only its loop touches this
+
+	// mu is held by whoever is ending the wait, or trying to.
+	mu    sync.Mutex
+	done  bool
+	links []waitLink
+	reply resp.Writer
+}
+
+type waitLink struct {
+	key     *observedKey
+	element *list.Element
+}
+
+// block registers the owner as waiting for what its handler asked. The keys'
+// locks are held.
+func (w *worker) block(r *request) {
+	e, c, wait := w.engine, w.owner, w.call.Wait
+	wt := &waiter{client: c, command: r.command, kind: wait.Kind, order: e.lastWaiter.Add(1), silenced: c.Silenced != 0}
+	wt.reply.RESP3, wt.reply.LimitBytes = w.reply.RESP3, w.reply.LimitBytes
+	wt.args, _ = cloneArgs(r, nil)
+	if len(r.keys) > len(wait.Keys) {
+		for _, key := range r.keys {
+			wt.alsoLocks = append(wt.alsoLocks, key.Slot)
+		}
+	}
+	wt.mu.Lock()
+	defer wt.mu.Unlock()
+	for _, name := range wait.Keys {
+		e.observers.join(c.DB, store.NewKey(name), func(k *observedKey) {
+			// If the key is named twice, this waiter is already its last.
+			if last := k.waiters.Back(); last == nil || last.Value != wt {
+				wt.links = append(wt.links, waitLink{k, k.waiters.PushBack(wt)})
+			}
+		})
+	}
+	if wait.TimeoutMs > 0 {
+		delay := time.Duration(min(wait.TimeoutMs, math.MaxInt64/int64(time.Millisecond))) * time.Millisecond
+		wt.timer = c.loop.net.After(delay, func() { e.interrupt(wt, (*resp.Writer).NullArray) })
+	}
+	c.state = blocked
+	c.waiter.Store(wt)
+	e.blocked.Add(1)
+}
+
+// interrupt ends a wait with a reply of its own, unless it is already over.
+func (e *Engine) interrupt(wt *waiter, reply func(*resp.Writer)) bool {
+	wt.mu.Lock()
+	defer wt.mu.Unlock()
+	if wt.done {
+		return false
+	}
+	reply(&wt.reply)
+	e.endWait(wt, 0)
+	return true
+}
+
+// endWait takes a waiter, whose mutex is held, off its keys and sends its reply.
+func (e *Engine) endWait(wt *waiter, needsOffset uint64) {
+	c := wt.client
+	wt.done = true
+	for _, link := range wt.links {
+		e.observers.leave(link.key, func() { link.key.waiters.Remove(link.element) })
+	}
+	c.waiter.Store(nil)
+	c.EditProfile(func(p *command.Profile) { p.Blocked = false })
+	e.blocked.Add(-1)
+	if wt.silenced {
+		wt.reply.Truncate(0)
+	}
+	c.loop.net.Post(func() {
+		wt.timer.Stop()
+		c.resume()
+		c.lastActiveMs = e.Clock.NowMs()
+		c.deliver(&wt.reply, needsOffset)
+	})
+}
+
+// cancelWait ends a client's wait, if it has one, with no reply.
+func (e *Engine) cancelWait(c *client) (cancelled bool) {
+	wt := c.waiter.Load()
+	return wt != nil && e.interrupt(wt, func(*resp.Writer) {})
+}
+
+// Unblock ends a client's wait as if it had timed out, or with an error. It
+// reports whether the client was blocked.
+func (e *Engine) Unblock(id int64, withError bool) bool {
+	const errUnblocked = "UNBLOCKED client unblocked via CLIENT UNBLOCK"
+	c := e.findClient(id)
+	if c == nil {
+		return false
+	}
+	wt := c.waiter.Load()
+	return wt != nil && e.interrupt(wt, func(reply *resp.Writer) {
+		if !withError {
+			reply.NullArray()
+			return
+		}
+		reply.Error(errUnblocked)
+		c.loop.meter.countError(errUnblocked)
+		c.loop.meter.countCommand(wt.command, func(t *commandTotals) { t.failed++ })
+	})
+}

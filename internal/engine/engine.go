@@ -1,0 +1,180 @@
+// Package engine runs clients' commands: it parses them in batches, takes their
+// locks, calls their handlers and sends their replies.
+//
+// Each connection belongs to one loop, and a command runs on the loop that read
+// it. A loop never waits without bound. A client that cannot go on, because a
+// lock is busy or its command blocks, is parked with its input unconsumed; a
+// command that runs long keeps its goroutine, and a new one takes over the loop.
+//
+// Only its loop touches a client, with three exceptions: its profile, which has
+// a lock; its waiter, which another loop claims; and a detached client, which the
+// long command owns until it posts its reply.
+//
+// Lock order: the keyspace's, a waiter's, an observer shard's, then an inbox's.
+// The client list's and the meters' are held alone.
+package engine
+
+import (
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+
+	"github.com/quoitdb/quoit/internal/clock"
+	"github.com/quoitdb/quoit/internal/command"
+	"github.com/quoitdb/quoit/internal/config"
+	"github.com/quoitdb/quoit/internal/journal"
+	"github.com/quoitdb/quoit/internal/store"
+)
+
+// Options is what an engine is built on.
+type Options struct {
+	Keyspace *store.Keyspace
+	// Table may be filled until Start.
+	Table  *command.Table
+	Config *config.Config
+	Clock  *clock.Clock
+	Log    *slog.Logger
+	// Journal may be nil.
+	Journal *journal.Journal
+	Loops   int
+	// Portable makes the loops do without epoll.
+	Portable bool
+	// SystemBytes is the memory that the process may use.
+	SystemBytes int64
+}
+
+// settings holds the handles that the engine reads.
+type settings struct {
+	requirePass   *config.String
+	protectedMode *config.Bool
+	maxClients    *config.Int
+	idleSeconds   *config.Int
+	maxBulkBytes  *config.Int
+	maxInputBytes *config.Int
+	maxMemory     *config.Int
+	clientMemory  *config.Share
+	outputLimits  *config.OutputLimits
+}
+
+// Engine serves the clients of one keyspace.
+type Engine struct {
+	Options
+	settings  settings
+	gate      *journal.Gate // nil if replies never wait
+	loops     []*loop
+	clients   clientList
+	observers observers
+	janitor   janitor
+	// errands runs what the loops could not, one at a time.
+	errands struct {
+		sync.Mutex
+		*worker
+	}
+	meters []*meter
+
+	// bufferedBytes is the memory held on behalf of all clients.
+	bufferedBytes atomic.Int64
+	blocked       atomic.Int64
+	lastWaiter    atomic.Int64
+	goroutines    sync.WaitGroup
+}
+
+// New builds an engine, which does nothing until Start.
+func New(options Options) *Engine {
+	cfg := options.Config
+	e := &Engine{Options: options, settings: settings{
+		requirePass:   cfg.String("requirepass"),
+		protectedMode: cfg.Bool("protected-mode"),
+		maxClients:    cfg.Int("maxclients"),
+		idleSeconds:   cfg.Int("timeout"),
+		maxBulkBytes:  cfg.Int("proto-max-bulk-len"),
+		maxInputBytes: cfg.Int("client-query-buffer-limit"),
+		maxMemory:     cfg.Int("maxmemory"),
+		clientMemory:  cfg.Share("maxmemory-clients"),
+		outputLimits:  cfg.OutputLimits(),
+	}}
+	e.observers.keyspace = options.Keyspace
+	e.clients.byID = map[int64]*client{}
+	return e
+}
+
+// Start runs the loops and the background work.
+func (e *Engine) Start() error {
+	for id := range e.Loops {
+		l, err := e.newLoop(id)
+		if err != nil {
+			for _, l := range e.loops {
+				l.net.Close()
+			}
+			return fmt.Errorf("starting a loop: %w", err)
+		}
+		e.loops = append(e.loops, l)
+	}
+	background := e.newMeter()
+	e.errands.worker = e.newWorker(nil, background)
+	if e.Journal != nil {
+		e.attachJournal()
+	}
+	e.janitor.start(e, e.newWorker(nil, background))
+	for _, l := range e.loops {
+		e.goroutines.Go(l.run)
+	}
+	return nil
+}
+
+func (e *Engine) attachJournal() {
+	tx := e.errands.tx
+	tx.WaitOpen()
+	tx.SetJournal(e.Journal)
+	tx.Commit()
+	if e.gate = e.Journal.Gate; e.gate != nil {
+		e.gate.OnRelease(func() {
+			for _, l := range e.loops {
+				l.noteRelease()
+			}
+		})
+	}
+}
+
+// Close ends every connection of a started engine, and waits for its goroutines.
+func (e *Engine) Close() {
+	e.janitor.stop()
+	for _, l := range e.loops {
+		l.net.Post(func() { l.stopping = true })
+	}
+	e.goroutines.Wait()
+}
+
+// ExpireNow removes the keys, and times out the clients, that the clock has
+// overtaken. Without it they go within a moment anyway.
+func (e *Engine) ExpireNow() {
+	e.errand(func(w *worker) {
+		for sweeper, again := (store.Sweeper{}), false; ; {
+			result := sweeper.Step(w.tx)
+			w.commit()
+			switch {
+			case result.Busy != nil:
+				result.Busy.Wait()
+				again = true
+			case result.Done && !again:
+				return
+			case result.Done:
+				again = false
+			}
+		}
+	})
+	for _, l := range e.loops {
+		l.net.Post(func() {})
+	}
+}
+
+// errand runs a task, which may wait, on a worker that belongs to no loop.
+func (e *Engine) errand(task func(*worker)) {
+	e.errands.Lock()
+	defer e.errands.Unlock()
+	w := e.errands.worker
+	w.startLap()
+	task(w)
+	w.endLap()
+}

@@ -1,0 +1,142 @@
+package engine
+
+import (
+	"sync"
+	"time"
+
+	"github.com/quoitdb/quoit/internal/store"
+)
+
+const (
+	janitorInterval = 100 * time.Millisecond
+	// choreBudget is the most that one chore takes of each interval.
+	choreBudget = 25 * time.Millisecond
+	// A chore rests after each slice, so that a loop on the same core runs at once.
+	choreSlice = 500 * time.Microsecond
+	choreRest  = 100 * time.Microsecond
+	// idleSweepBudget is what a sweep takes while few of the keys that it checks
+	// have expired: fewer than one in staleDivisor.
+	idleSweepBudget = 2 * time.Millisecond
+	staleDivisor    = 10
+
+	rateSamples = 16
+)
+
+// janitor does the background work: it removes expired keys, frees large values,
+// compacts and releases memory, and samples the figures that INFO gives as rates.
+type janitor struct {
+	engine  *Engine
+	worker  *worker
+	sweeper store.Sweeper
+	stopped chan struct{}
+
+	mu        sync.Mutex
+	samples   []sample // oldest first
+	peakBytes int64
+}
+
+type sample struct {
+	at                          time.Duration
+	commands, inBytes, outBytes int64
+}
+
+func (j *janitor) start(e *Engine, w *worker) {
+	j.engine, j.worker, j.stopped = e, w, make(chan struct{})
+	e.goroutines.Go(func() {
+		ticker := time.NewTicker(janitorInterval)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-ticker.C:
+				j.round()
+			case <-j.stopped:
+				return
+			}
+		}
+	})
+}
+
+func (j *janitor) stop() { close(j.stopped) }
+
+func (j *janitor) round() {
+	ks := j.engine.Keyspace
+	j.sample()
+	j.sweep()
+	j.pace(func(time.Duration) bool { return ks.Reap() })
+	// Garbage that is half freed would only look like waste.
+	if pending, _ := ks.Garbage(); pending == 0 {
+		ks.StartCompaction()
+	}
+	j.pace(func(time.Duration) bool {
+		if !j.worker.tx.Compact() && ks.Compacting() {
+			time.Sleep(choreRest) // for a busy partition
+		}
+		return ks.Compacting()
+	})
+	ks.Trim()
+}
+
+// pace repeats a step until it returns false or the budget is spent.
+func (j *janitor) pace(step func(spent time.Duration) (more bool)) {
+	clock := j.engine.Clock
+	start := clock.Real()
+	for now, sliceStart := start, start; now-start < choreBudget && step(now-start); {
+		if now = clock.Real(); now-sliceStart > choreSlice {
+			time.Sleep(choreRest)
+			sliceStart = clock.Real()
+			start += sliceStart - now
+			now = sliceStart
+		}
+	}
+}
+
+func (j *janitor) sweep() {
+	w := j.worker
+	w.startLap()
+	checked, expired := 0, 0
+	j.pace(func(spent time.Duration) bool {
+		result := j.sweeper.Step(w.tx)
+		w.commit()
+		checked, expired = checked+result.Checked, expired+result.Expired
+		w.endLap()
+		w.refreshClock()
+		return !result.Done && (spent < idleSweepBudget || expired*staleDivisor >= checked)
+	})
+}
+
+func (j *janitor) sample() {
+	sum := j.engine.sum(false)
+	j.peak(j.engine.Keyspace.RoughlyUsedBytes())
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if len(j.samples) == rateSamples {
+		j.samples = append(j.samples[:0], j.samples[1:]...)
+	}
+	j.samples = append(j.samples, sample{j.engine.Clock.Real(), sum.commands, sum.InBytes, sum.OutBytes})
+}
+
+// peak notes the memory in use, and returns the most that has been.
+func (j *janitor) peak(usedBytes int64) int64 {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.peakBytes = max(j.peakBytes, usedBytes)
+	return j.peakBytes
+}
+
+// rates returns the commands and the bytes in and out of a second, lately.
+func (j *janitor) rates() (commands, inBytes, outBytes float64) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if len(j.samples) < 2 {
+		return 0, 0, 0
+	}
+	first, last := j.samples[0], j.samples[len(j.samples)-1]
+	rate := func(from, to int64) float64 { return float64(max(to-from, 0)) / (last.at - first.at).Seconds() }
+	return rate(first.commands, last.commands), rate(first.inBytes, last.inBytes), rate(first.outBytes, last.outBytes)
+}
+
+func (j *janitor) resetStats() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.samples, j.peakBytes = nil, 0
+}

@@ -1,0 +1,130 @@
+package engine
+
+import (
+	"strings"
+
+	"github.com/quoitdb/quoit/internal/command"
+	"github.com/quoitdb/quoit/internal/spec"
+	"github.com/quoitdb/quoit/internal/store"
+)
+
+// transaction is what a client has queued since MULTI.
+type transaction struct {
+	calls []queuedCall
+	// keys are those of the watches and of every call, for EXEC to lock.
+	keys      []store.Key
+	open      bool
+	flags     spec.Flag
+	spoiled   bool // a command was refused
+	sizeBytes int
+}
+
+type queuedCall struct {
+	command *command.Command
+	args    [][]byte
+}
+
+// cloneArgs copies a request's arguments, and its keys so that they name the copies.
+func cloneArgs(r *request, keys []store.Key) ([][]byte, []store.Key) {
+	args, room, pending := make([][]byte, len(r.args)), make([]byte, 0, r.sizeBytes), r.keys
+	for i, arg := range r.args {
+		room = append(room, arg...)
+		args[i], room = room[:len(arg):len(arg)], room[len(arg):]
+		if len(pending) > 0 && len(arg) > 0 && len(pending[0].Name) > 0 && &pending[0].Name[0] == &arg[0] {
+			keys = append(keys, store.Key{Name: args[i], Hash: pending[0].Hash, Slot: pending[0].Slot})
+			pending = pending[1:]
+		}
+	}
+	// Keys that are empty or out of order need only be locked.
+	for _, key := range pending {
+		keys = append(keys, store.Key{Slot: key.Slot})
+	}
+	return args, keys
+}
+
+func (t *transaction) add(r *request) {
+	if t.spoiled {
+		return
+	}
+	var args [][]byte
+	args, t.keys = cloneArgs(r, t.keys)
+	t.calls = append(t.calls, queuedCall{r.command, args})
+	t.open = t.open || r.command.IsOpen != nil && r.command.IsOpen(args)
+	t.flags |= r.command.Spec.Flags
+	t.sizeBytes += r.sizeBytes + len(args)*argOverheadBytes
+}
+
+func (c *client) endTransaction() {
+	c.multi = nil
+	c.unwatch()
+}
+
+func errExecRefused(cause error) error {
+	return command.Error("EXECABORT Transaction discarded because of: " + strings.TrimPrefix(cause.Error(), "ERR "))
+}
+
+// Multi starts to queue the owner's commands.
+func (w *worker) Multi() error {
+	c := w.owner
+	if c.multi != nil {
+		return command.Error("ERR MULTI calls can not be nested")
+	}
+	c.multi = &transaction{}
+	for _, k := range c.watches {
+		c.multi.keys = append(c.multi.keys, k.Key)
+	}
+	w.reply.OK()
+	return nil
+}
+
+// Discard drops the owner's queue.
+func (w *worker) Discard() error {
+	if w.owner.multi == nil {
+		return command.Error("ERR DISCARD without MULTI")
+	}
+	w.owner.endTransaction()
+	w.reply.OK()
+	return nil
+}
+
+// Exec runs the owner's queue, whose locks are held.
+func (w *worker) Exec() error {
+	c, t := w.owner, w.owner.multi
+	if t == nil {
+		return command.Error("ERR EXEC without MULTI")
+	}
+	intact := w.watchesHold()
+	c.endTransaction()
+	switch {
+	case t.spoiled:
+		return command.Error("EXECABORT Transaction discarded because of previous errors.")
+	case !intact:
+		w.reply.NullArray()
+		return nil
+	}
+	w.reply.Array(len(t.calls))
+	for _, call := range t.calls {
+		w.invoke(call.command, call.args)
+		w.tx.Step()
+		c.commands++
+	}
+	w.call.Rewritten = true // each command has journalled itself
+	return nil
+}
+
+// Reset returns the owner to the state of a new connection.
+func (w *worker) Reset() {
+	c := w.owner
+	c.endTransaction()
+	c.DB, c.NoTouch, c.Silenced, c.Authenticated = 0, false, 0, !w.engine.needsPassword()
+	w.reply.RESP3 = false
+	c.EditProfile(func(p *command.Profile) { p.Name, p.NoEvict = "", false })
+}
+
+// Publish brings the owner's profile up to date, unless its loop has moved on.
+func (w *worker) Publish() {
+	if c := w.owner; !w.detached {
+		c.resp3, c.lastActiveMs = w.reply.RESP3, w.tx.NowMs()
+		c.publish()
+	}
+}

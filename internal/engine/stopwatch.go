@@ -1,0 +1,92 @@
+package engine
+
+import (
+	"time"
+
+	"github.com/quoitdb/quoit/internal/command"
+	"github.com/quoitdb/quoit/internal/spec"
+	"github.com/quoitdb/quoit/internal/store"
+)
+
+// Reading the clock costs a fifth of a GET. So the small commands of one client's
+// pipeline share a lap, whose time is divided among them, and a command is timed
+// alone if it names no keys or turns out to be large.
+const (
+	largeReplyBytes = 16 << 10
+	largeSteps      = 512
+	// clockSlack is how stale the time of day may be.
+	clockSlack = 100 * time.Microsecond
+)
+
+// stopwatch is the part of a worker that counts and times its commands.
+type stopwatch struct {
+	meter    *meter
+	lapStart time.Duration
+	// clockReadAt is when the transaction's clock was last set.
+	clockReadAt time.Duration
+	pending     []queuedCall
+}
+
+// timing is what beforeCommand tells afterCommand.
+type timing struct {
+	alone bool
+	start time.Duration
+	steps int
+}
+
+// startLap begins to time commands, and sets the clock that they will see.
+func (w *worker) startLap() {
+	w.lapStart = w.engine.Clock.Real()
+	w.clockReadAt = w.lapStart
+	w.tx.SetClock(w.engine.Clock.NowMs())
+}
+
+// refreshClock keeps the time of day current after a slow command. It must be
+// called between transactions.
+func (w *worker) refreshClock() {
+	if w.lapStart-w.clockReadAt > clockSlack {
+		w.clockReadAt = w.lapStart
+		w.tx.SetClock(w.engine.Clock.NowMs())
+	}
+}
+
+func (w *worker) beforeCommand(cmd *command.Command) timing {
+	if len(cmd.Spec.Keys) > 0 || cmd.Spec.Flags&spec.Fast != 0 {
+		return timing{steps: w.tx.Steps()}
+	}
+	w.endLap()
+	return timing{alone: true, start: w.lapStart}
+}
+
+func (w *worker) afterCommand(cmd *command.Command, args [][]byte, t timing, replyBytes int) {
+	switch {
+	case t.alone:
+		w.endLap() // of the commands that this one ran
+	case replyBytes > largeReplyBytes || w.tx.Steps()-t.steps > largeSteps || len(args) > largeSteps:
+		// The lap's other commands took too little of it to tell apart.
+		t.start = w.lapStart
+		w.recordLap(0)
+	default:
+		w.pending = append(w.pending, queuedCall{cmd, args})
+		return
+	}
+	w.lapStart = w.engine.Clock.Real()
+	w.pending = append(w.pending, queuedCall{cmd, args})
+	w.recordLap(w.lapStart - t.start)
+}
+
+// endLap records the commands since the lap started, and starts the next.
+func (w *worker) endLap() {
+	if len(w.pending) == 0 && w.tx.Counters == (store.Counters{}) {
+		return
+	}
+	start := w.lapStart
+	w.lapStart = w.engine.Clock.Real()
+	w.recordLap(w.lapStart - start)
+}
+
+func (w *worker) recordLap(elapsed time.Duration) {
+	w.written += w.tx.Counters.Changes
+	w.meter.addLap(w.pending, elapsed, w.tx.Counters)
+	w.pending, w.tx.Counters = w.pending[:0], store.Counters{}
+}

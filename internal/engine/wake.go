@@ -1,0 +1,95 @@
+package engine
+
+import "github.com/quoitdb/quoit/internal/store"
+
+// serveReady runs the blocked commands that the transaction has made possible,
+// and those that they make possible in turn.
+func (w *worker) serveReady() {
+	caller := w.call
+	w.tx.Seal()
+	for i := 0; i < len(w.ready); i++ {
+		w.serveKey(w.ready[i])
+	}
+	clear(w.ready)
+	w.ready, w.call = w.ready[:0], caller
+}
+
+// serveKey offers a key to its waiters, oldest first, for as long as it has a value.
+func (w *worker) serveKey(k *observedKey) {
+	k.shard.mu.Lock()
+	k.isReady = false
+	k.shard.mu.Unlock()
+	// Most pushes serve one of many waiters, so they are fetched a few at a time.
+	for after, count := int64(0), 2; ; count *= 2 {
+		waiters := k.waitersAfter(after, count)
+		for _, wt := range waiters {
+			kind := w.kindOf(k)
+			if kind == store.Any {
+				return
+			}
+			if kind == wt.kind && !w.serveWaiter(wt, k) {
+				w.serveLater(k)
+				return
+			}
+			after = wt.order
+		}
+		if len(waiters) < count {
+			return
+		}
+	}
+}
+
+func (k *observedKey) waitersAfter(order int64, count int) []*waiter {
+	k.shard.mu.Lock()
+	defer k.shard.mu.Unlock()
+	waiters := make([]*waiter, 0, min(count, k.waiters.Len()))
+	for element := k.waiters.Front(); element != nil && len(waiters) < count; element = element.Next() {
+		if wt := element.Value.(*waiter); wt.order > order {
+			waiters = append(waiters, wt)
+		}
+	}
+	return waiters
+}
+
+func (w *worker) kindOf(k *observedKey) store.Kind {
+	w.tx.Select(k.db)
+	defer w.tx.EndCommand()
+	return w.tx.Peek(k.Name).Kind()
+}
+
+// serveWaiter runs a blocked command again. It returns false if it cannot have
+// the other locks that the command needs.
+func (w *worker) serveWaiter(wt *waiter, k *observedKey) bool {
+	for _, s := range wt.alsoLocks {
+		if !w.tx.Extend(s) {
+			return false
+		}
+	}
+	wt.mu.Lock()
+	defer wt.mu.Unlock()
+	if wt.done {
+		return true
+	}
+	w.call.Client, w.call.Reply = &wt.client.Client, &wt.reply
+	w.call.MayBlock, w.call.Ready = true, [][]byte{k.Name}
+	if blocks := w.invoke(wt.command, wt.args); !blocks {
+		w.engine.endWait(wt, w.tx.Seal())
+	}
+	return true
+}
+
+// serveLater keeps a key from other clients until an open transaction, which can
+// wait for any lock, has served it.
+func (w *worker) serveLater(k *observedKey) {
+	e := w.engine
+	w.tx.Reserve(k.Slot)
+	e.goroutines.Go(func() {
+		e.errand(func(w *worker) {
+			w.tx.WaitOpen()
+			w.tx.Unreserve(k.Slot)
+			w.startLap()
+			w.ready = append(w.ready, k)
+			w.commit()
+		})
+	})
+}

@@ -1,0 +1,20 @@
+package node
+
+import (
+	"github.com/quoitdb/quoit/internal/command"
+	"github.com/quoitdb/quoit/internal/commands/connection"
+	"github.com/quoitdb/quoit/internal/commands/introspect"
+	"github.com/quoitdb/quoit/internal/commands/server"
+	"github.com/quoitdb/quoit/internal/commands/settings"
+	"github.com/quoitdb/quoit/internal/commands/transactions"
+	"github.com/quoitdb/quoit/internal/config"
+	"github.com/quoitdb/quoit/internal/stats"
+)
+
+func (n *Node) registerCommands(t *command.Table, cfg *config.Config, info *stats.Registry) {
+	transactions.Register(t)
+	connection.Register(t, cfg, n.engine)
+	server.Register(t, n, info)
+	settings.Register(t, cfg, info.Reset)
+	introspect.Register(t) // last, since it describes the others
+}

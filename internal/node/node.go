@@ -1,0 +1,149 @@
+// Package node builds, starts and stops one server. It knows every subsystem,
+// holds no command logic, and is never passed down.
+package node
+
+import (
+	"cmp"
+	"fmt"
+	"log/slog"
+	"net"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/quoitdb/quoit/internal/clock"
+	"github.com/quoitdb/quoit/internal/command"
+	"github.com/quoitdb/quoit/internal/config"
+	"github.com/quoitdb/quoit/internal/engine"
+	"github.com/quoitdb/quoit/internal/journal"
+	"github.com/quoitdb/quoit/internal/stats"
+	"github.com/quoitdb/quoit/internal/store"
+)
+
+// Options says how to build a node. Only Config is required.
+type Options struct {
+	Config *config.Config
+	Clock  *clock.Clock
+	Log    *slog.Logger
+	// FreePort listens on a port that the system chooses, whatever the settings say.
+	FreePort bool
+	// Loops is the number of loops unless io-threads is stated. 0 means one for each processor.
+	Loops int
+	// Portable does without epoll.
+	Portable bool
+	Journal  *journal.Journal
+}
+
+// Node is a running server.
+type Node struct {
+	clock     *clock.Clock
+	keyspace  *store.Keyspace
+	engine    *engine.Engine
+	listeners *listeners
+
+	stopOnce sync.Once
+	// running is held to use the keyspace from outside the engine, and to end it.
+	running sync.RWMutex
+	closed  bool
+	done    chan struct{}
+}
+
+// Start returns a node that is accepting connections.
+func Start(options Options) (*Node, error) {
+	cfg := options.Config
+	log := cmp.Or(options.Log, slog.New(slog.DiscardHandler))
+	loops := cmp.Or(options.Loops, runtime.GOMAXPROCS(0))
+	if cfg.Stated("io-threads") {
+		loops = int(cfg.Int("io-threads").Load())
+	}
+	n := &Node{clock: cmp.Or(options.Clock, clock.System()), done: make(chan struct{})}
+	n.keyspace = store.New(int(cfg.Int("databases").Load()), loops)
+	followLimits(cfg, n.keyspace)
+
+	table, info := command.NewTable(), stats.NewRegistry()
+	n.engine = engine.New(engine.Options{
+		Keyspace: n.keyspace, Table: table, Config: cfg, Clock: n.clock, Log: log,
+		Journal: options.Journal, Loops: loops, Portable: options.Portable, SystemBytes: systemMemoryBytes(),
+	})
+	n.listeners = &listeners{config: cfg, log: log, accept: n.engine.Accept}
+	n.addInfo(info, cfg)
+	n.registerCommands(table, cfg, info)
+	for _, rename := range cfg.Renames() {
+		if err := table.Rename(rename.From, rename.To); err != nil {
+			return nil, fmt.Errorf("%s: rename-command: %w", rename.Origin, err)
+		}
+	}
+	if err := n.engine.Start(); err != nil {
+		return nil, err
+	}
+	if err := n.listeners.start(options.FreePort); err != nil {
+		n.Close()
+		return nil, err
+	}
+	return n, nil
+}
+
+// followLimits keeps the keyspace's limits in step with the settings.
+func followLimits(cfg *config.Config, keyspace *store.Keyspace) {
+	var limits store.Limits
+	fields := map[string]*int{
+		"hash-max-listpack-entries": &limits.HashEntries, "hash-max-listpack-value": &limits.HashValueBytes,
+		"set-max-listpack-entries": &limits.SetEntries, "set-max-listpack-value": &limits.SetValueBytes,
+		"zset-max-listpack-entries": &limits.ZSetEntries, "zset-max-listpack-value": &limits.ZSetValueBytes,
+		"set-max-intset-entries": &limits.IntSetEntries, "list-max-listpack-size": &limits.ListSize,
+		"proto-max-bulk-len": &limits.StringBytes,
+	}
+	for name, field := range fields {
+		setting := cfg.Int(name)
+		apply := func() error {
+			*field = int(min(setting.Load(), store.MaxValueBytes))
+			keyspace.SetLimits(limits)
+			return nil
+		}
+		_ = apply() // it cannot fail
+		cfg.OnChange(apply, name)
+	}
+}
+
+// Addrs returns the addresses that the node listens on.
+func (n *Node) Addrs() []net.Addr { return n.listeners.addrs() }
+
+// Loops returns how many loops serve clients.
+func (n *Node) Loops() int { return n.engine.Loops }
+
+// Now reads the node's clock.
+func (n *Node) Now() time.Time { return n.clock.Now() }
+
+// Advance moves the node's clock forward, and removes the keys that so expire.
+func (n *Node) Advance(d time.Duration) {
+	n.clock.Advance(d)
+	n.running.RLock()
+	defer n.running.RUnlock()
+	if !n.closed {
+		n.engine.ExpireNow()
+	}
+}
+
+// Shutdown starts to stop the node, and does not wait.
+func (n *Node) Shutdown() {
+	n.stopOnce.Do(func() {
+		go func() {
+			n.running.Lock()
+			defer n.running.Unlock()
+			n.closed = true
+			n.listeners.stop()
+			n.engine.Close()
+			n.keyspace.Close()
+			close(n.done)
+		}()
+	})
+}
+
+// Done is closed when the node has stopped and released everything.
+func (n *Node) Done() <-chan struct{} { return n.done }
+
+// Close stops the node and waits.
+func (n *Node) Close() {
+	n.Shutdown()
+	<-n.done
+}
