@@ -31,6 +31,14 @@ func Register(t *command.Table) {
 	t.Add(&spec.Move, move)
 	t.Add(&spec.Copy, copyKey)
 
+	t.Add(&spec.Sort, sortAndStore).OpenIf(mayHavePattern)
+	t.Add(&spec.SortRO, sortReadOnly).OpenIf(mayHavePattern)
+
+	t.Add(&spec.ObjectEncoding, object(encoding))
+	t.Add(&spec.ObjectRefCount, object(refCount))
+	t.Add(&spec.ObjectIdleTime, object(idleTime))
+	t.Add(&spec.ObjectFreq, object(frequency))
+
 	t.Add(&spec.Keys, listKeys).Open()
 	t.Add(&spec.Scan, scan).Open()
 	t.Add(&spec.RandomKey, randomKey).Open()
