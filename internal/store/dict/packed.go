@@ -7,7 +7,7 @@ import (
 	"github.com/quoitdb/quoit/internal/store/pack"
 )
 
-// ForeignBit, in a value's first byte, marks a layout that is not this package's.
+// ForeignBit is set in the first byte of a value whose layout is not this package's.
 const ForeignBit = 1 << 7
 
 const (
