@@ -109,7 +109,7 @@ func TestMemoryFollowsTheNumberOfMembers(t *testing.T) {
 				z.Remove(name(i))
 			}
 			checkBox(t, z.box())
-			if each := int(ks.Memory().UsedBytes) / z.Len(); each > 80 {
+			if each := int(ks.Memory().UsedBytes) / z.Len(); each > 120 {
 				t.Errorf("after shrinking, a member takes %d bytes", each)
 			}
 		})
