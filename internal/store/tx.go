@@ -281,6 +281,7 @@ func (tx *Tx) Seal() (needsOffset uint64) {
 	if !tx.effects.Empty() {
 		tx.appendEffects()
 	}
+	tx.written = tx.written[:0] // a change may have journalled nothing
 	return tx.needsOffset
 }
 
