@@ -10,10 +10,9 @@ import (
 	"github.com/quoitdb/quoit/internal/store"
 )
 
-const (
-	errInvalidCursor Error = "ERR invalid cursor"
-	defaultScanCount       = 10
-)
+const errInvalidCursor Error = "ERR invalid cursor"
+
+const defaultScanCount = 10
 
 // ParseCursor reads the cursor of SCAN and its relatives. Like Redis, it takes
 // what C's strtoull takes, except for a plain negative integer.
