@@ -17,6 +17,12 @@ type family struct {
 func families() []family {
 	return []family{
 		{"databases", databaseGenerators()},
+		{"strings", stringGenerators()},
+		{"keys", keyGenerators()},
+		{"hashes", hashGenerators()},
+		{"sets", setGenerators()},
+		{"lists", listGenerators()},
+		{"zsets", zsetGenerators()},
 	}
 }
 

@@ -43,19 +43,25 @@ func (t *Table) setDepth(depth uint) *directory {
 }
 
 // pour empties and frees a segment. An entry goes to low or high by the bit of
-// its position after the old prefix; pour returns how many went high.
-func (t *Table) pour(old, low, high segment) (highCount int) {
+// its position after the old prefix.
+func (t *Table) pour(old, low, high segment) {
 	halves := [2]segment{low, high}
 	old.walk(0, old.buckets(), 0, func(b *bucket, slot int) bool {
 		it := b.item(slot)
 		hash := Hash(t.keyOf(it.ref()))
-		half := hash << old.depth() >> 63
-		halves[half].insert(hash, it)
-		highCount += int(half)
+		halves[hash<<old.depth()>>63].insert(hash, it)
 		return true
 	})
 	t.heap.Free(old.block())
-	return highCount
+}
+
+// countHigh returns how many of a segment's entries pour would send high.
+func (t *Table) countHigh(s segment) (count int) {
+	s.walk(0, s.buckets(), 0, func(b *bucket, slot int) bool {
+		count += int(Hash(t.keyOf(b.item(slot).ref())) << s.depth() >> 63)
+		return true
+	})
+	return count
 }
 
 func (t *Table) rebuild(position uint32, buckets int) {
@@ -78,8 +84,11 @@ func (t *Table) grow(position uint32) {
 	if depth > d.depth {
 		d = t.setDepth(depth)
 	}
-	low, high := newSegment(t.heap, halfBuckets, depth), newSegment(t.heap, halfBuckets, depth)
-	highCount := t.pour(old, low, high)
+	// Keys that arrive in the order of a walk all fall on one side.
+	highCount := t.countHigh(old)
+	low := newSegment(t.heap, max(halfBuckets, bucketsFor(count-highCount)), depth)
+	high := newSegment(t.heap, max(halfBuckets, bucketsFor(highCount)), depth)
+	t.pour(old, low, high)
 	bit := uint32(1) << (32 - depth)
 	d.install(position&^bit, low, count-highCount, earliestMs)
 	d.install(position|bit, high, highCount, earliestMs)

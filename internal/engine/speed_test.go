@@ -1,0 +1,105 @@
+package engine
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"testing"
+
+	"github.com/quoitdb/quoit/internal/command"
+	"github.com/quoitdb/quoit/internal/netloop"
+	"github.com/quoitdb/quoit/internal/resp"
+)
+
+// driver feeds one loop's worker from memory, so that no processor goes to a load
+// generator or to the kernel. Replies are built and then dropped.
+type driver struct {
+	worker *worker
+	batch  []*netloop.Conn[*client]
+}
+
+// drive runs work on a loop's own goroutine, with a new client of that loop.
+func (h *harness) drive(work func(*driver)) (wait func()) {
+	c, done := h.findClient(h.connect().Do("CLIENT", "ID").Int), make(chan struct{})
+	c.loop.net.Post(func() {
+		defer close(done)
+		c.Silenced = command.Forever
+		work(&driver{h.newWorker(c.loop, c.loop.meter), []*netloop.Conn[*client]{c.conn}})
+	})
+	return func() { <-done }
+}
+
+func (d *driver) run(requests []byte) {
+	conn := d.batch[0]
+	for conn.Input = requests; len(conn.Input) > 0; {
+		d.worker.serve(d.batch)
+		conn.Owner.resume() // rather than wait to be told that a lock is free
+	}
+}
+
+// pipelines returns requests for the given keys, 64 to a pipeline.
+func pipelines(name string, count int, key func(i int) int) (all [][]byte) {
+	for i := 0; i < count; {
+		var requests []byte
+		for end := i + 64; i < end; i++ {
+			args := [][]byte{[]byte(name), fmt.Appendf(nil, "key:%012d", key(i))}
+			if name == "SET" {
+				args = append(args, make([]byte, 32))
+			}
+			requests = resp.AppendCommand(requests, args...)
+		}
+		all = append(all, requests)
+	}
+	return all
+}
+
+func TestGetAndSetAllocateNothing(t *testing.T) {
+	h := newHarness(t, Options{Loops: 1})
+	h.drive(func(d *driver) {
+		for _, name := range []string{"SET", "GET"} {
+			requests := pipelines(name, 64, func(i int) int { return i })[0]
+			if allocs := testing.AllocsPerRun(500, func() { d.run(requests) }); allocs != 0 {
+				t.Errorf("64 %s commands made %v allocations", name, allocs)
+			}
+		}
+	})()
+	h.connect().Expect("(integer) 64", "DBSIZE")
+}
+
+// BenchmarkLoops reports the time of a command on 2M keys, with all loops busy.
+func BenchmarkLoops(b *testing.B) {
+	const keys = 2_000_000
+	for _, loops := range []int{1, 2} {
+		b.Run(fmt.Sprintf("loops=%d", loops), func(b *testing.B) {
+			h := newHarness(b, Options{Loops: loops})
+			h.drive(func(d *driver) {
+				for _, requests := range pipelines("SET", keys, func(i int) int { return i }) {
+					d.run(requests)
+				}
+			})()
+			for _, name := range []string{"GET", "SET"} {
+				load := pipelines(name, keys, func(int) int { return rand.IntN(keys) })
+				b.Run(name, func(b *testing.B) { h.runLoad(load, loops, b.N/64) })
+			}
+		})
+	}
+}
+
+// runLoad shares count pipelines among the loops.
+func (h *harness) runLoad(load [][]byte, loops, count int) {
+	var started sync.WaitGroup
+	started.Add(loops)
+	var waits []func()
+	for loop := range loops {
+		waits = append(waits, h.drive(func(d *driver) {
+			started.Done()
+			started.Wait()
+			for i := range count / loops {
+				d.run(load[(i+loop*len(load)/loops)%len(load)])
+			}
+		}))
+	}
+	for _, wait := range waits {
+		wait()
+	}
+}
