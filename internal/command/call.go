@@ -30,7 +30,7 @@ type Call struct {
 
 	// MayBlock is false inside a transaction.
 	MayBlock bool
-	// Ready is, when a blocked command is run again, the key that woke it.
+	// Ready is, when a blocked command is run again, those of its keys that are locked.
 	Ready [][]byte
 	// Wait is what Block asked for.
 	Wait Wait
@@ -89,7 +89,7 @@ func (c *Call) Block(wait Wait) error {
 }
 
 // Candidates returns those of the keys that a blocking command may open: all at
-// first, and only the one that woke it when it runs again.
+// first, and when it runs again only those that the waking transaction holds.
 func (c *Call) Candidates(keys [][]byte) [][]byte {
 	if c.Ready != nil {
 		return c.Ready

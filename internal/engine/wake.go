@@ -27,7 +27,7 @@ func (w *worker) serveKey(k *observedKey) {
 			if kind == store.Any {
 				return
 			}
-			if kind == wt.kind && !w.serveWaiter(wt, k) {
+			if kind == wt.kind && !w.serveWaiter(wt) {
 				w.serveLater(k)
 				return
 			}
@@ -59,7 +59,7 @@ func (w *worker) kindOf(k *observedKey) store.Kind {
 
 // serveWaiter runs a blocked command again. It returns false if it cannot have
 // the other locks that the command needs.
-func (w *worker) serveWaiter(wt *waiter, k *observedKey) bool {
+func (w *worker) serveWaiter(wt *waiter) bool {
 	for _, s := range wt.alsoLocks {
 		if !w.tx.Extend(s) {
 			return false
@@ -71,7 +71,13 @@ func (w *worker) serveWaiter(wt *waiter, k *observedKey) bool {
 		return true
 	}
 	w.call.Client, w.call.Reply = &wt.client.Client, &wt.reply
-	w.call.MayBlock, w.call.Ready = true, [][]byte{k.Name}
+	// The command prefers its earlier keys, which this transaction may also have filled.
+	w.call.MayBlock, w.call.Ready = true, nil
+	for _, link := range wt.links {
+		if w.tx.Holds(link.key.Slot) {
+			w.call.Ready = append(w.call.Ready, link.key.Name)
+		}
+	}
 	if blocks := w.invoke(wt.command, wt.args); !blocks {
 		w.engine.endWait(wt, w.tx.Seal())
 	}

@@ -155,6 +155,9 @@ func (tx *Tx) BeginOpen() (busy *Lock) {
 	return nil
 }
 
+// Holds reports whether a slot is locked.
+func (tx *Tx) Holds(s slot.ID) bool { return tx.holding[PartitionOf(s)] }
+
 // Extend adds a slot to those that the transaction may touch. It fails if the
 // transaction is an ordinary one and the lock is busy.
 func (tx *Tx) Extend(s slot.ID) bool {
