@@ -133,11 +133,15 @@ func (p packed) seek(stop func(member []byte, score float64) bool) (at, rank int
 	return at, rank
 }
 
-// place returns the offset at which a member belongs.
-func (p packed) place(member []byte, score float64) int {
-	at, _ := p.seek(func(other []byte, otherScore float64) bool {
-		return otherScore > score || otherScore == score && string(other) > string(member)
-	})
+// place returns the offset at which a member belongs, searching from another.
+func (p packed) place(at int, member []byte, score float64) int {
+	for at < len(p) {
+		other, otherScore, next := p.next(at)
+		if otherScore > score || otherScore == score && string(other) > string(member) {
+			break
+		}
+		at = next
+	}
 	return at
 }
 
@@ -171,7 +175,7 @@ func (p packed) walkBack(at, count int, yield func([]byte, float64) bool) {
 
 func insertPacked(e *store.Entry, member []byte, score float64) {
 	p, size := packed(e.Bytes()), packedSize(member, score)
-	count, at := p.len(), p.place(member, score)
+	count, at := p.len(), p.place(countBytes, member, score)
 	if count == 0 {
 		p = e.SetBytes(countBytes + size)
 	} else {
@@ -181,11 +185,16 @@ func insertPacked(e *store.Entry, member []byte, score float64) {
 	p.put(at, member, score)
 }
 
-// rescorePacked moves the member that lies from at to end. It resizes the member
+// rescorePacked moves the member that lies at an offset. It resizes the member
 // where it is and slides its neighbours over, so the record rarely moves.
-func rescorePacked(e *store.Entry, at, end int, member []byte, score float64) {
-	to, size := packed(e.Bytes()).place(member, score), packedSize(member, score)
-	p := packed(e.Splice(at, end-at, size))
+func rescorePacked(e *store.Entry, at int, member []byte, score float64) {
+	p, from := packed(e.Bytes()), countBytes
+	_, old, end := p.next(at)
+	if score > old {
+		from = end
+	}
+	to, size := p.place(from, member, score), packedSize(member, score)
+	p = e.Splice(at, end-at, size)
 	if to <= at {
 		copy(p[to+size:], p[to:at])
 	} else {

@@ -3,6 +3,7 @@ package zset
 import (
 	"bytes"
 	"iter"
+	"math"
 )
 
 // Span is a run of ranks.
@@ -35,6 +36,13 @@ func (z ZSet) Whole() Span { return Span{0, z.Len()} }
 
 // CountBelowScore counts the members with a lower score or, if asked, an equal one.
 func (z ZSet) CountBelowScore(score float64, orEqual bool) int {
+	// Most ranges are open at one end, which needs no search.
+	switch {
+	case math.IsInf(score, -1) && !orEqual:
+		return 0
+	case math.IsInf(score, 1) && orEqual:
+		return z.Len()
+	}
 	key := keyOf(score)
 	if orEqual {
 		key++

@@ -169,10 +169,10 @@ func (z ZSet) Add(member []byte, score float64, mode Mode) (float64, Outcome) {
 func (z ZSet) addPacked(member []byte, score float64, mode Mode) (float64, Outcome) {
 	p := z.packed()
 	if at, _ := p.find(member); at != 0 {
-		_, old, end := p.next(at)
+		_, old, _ := p.next(at)
 		score, outcome := mode.revise(old, score)
 		if outcome == Updated {
-			rescorePacked(z.e, at, end, member, score)
+			rescorePacked(z.e, at, member, score)
 		}
 		return score, outcome
 	}
