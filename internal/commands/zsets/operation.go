@@ -8,6 +8,7 @@ import (
 	"github.com/quoitdb/quoit/internal/command"
 	"github.com/quoitdb/quoit/internal/number"
 	"github.com/quoitdb/quoit/internal/store"
+	"github.com/quoitdb/quoit/internal/store/zset"
 )
 
 const (
@@ -126,7 +127,7 @@ func (op operation) store(c *command.Call) error {
 	if err != nil {
 		return err
 	}
-	storeResult(c, store.Event(op.name), membersOf(result))
+	storeResult(c, store.Event(op.name), func(z zset.ZSet) { z.Fill(membersOf(result)) })
 	return nil
 }
 

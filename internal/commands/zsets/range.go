@@ -114,7 +114,16 @@ func storeRange(c *command.Call) error {
 	if err != nil {
 		return err
 	}
-	storeResult(c, "zrangestore", z.Range(s, zset.Ascending))
+	storeResult(c, "zrangestore", func(result zset.ZSet) {
+		if q.by == byRank && s.Count > c.Tx.Limits().ZSetEntries {
+			result.Fill(z.Range(s, zset.Ascending))
+			return
+		}
+		// Redis starts any other result packed, so its first zeroes lose their sign.
+		for member, score := range z.Range(s, q.direction) {
+			result.Add(member, score, 0)
+		}
+	})
 	return nil
 }
 

@@ -5,8 +5,6 @@
 package zsets
 
 import (
-	"iter"
-
 	"github.com/quoitdb/quoit/internal/command"
 	"github.com/quoitdb/quoit/internal/resp"
 	"github.com/quoitdb/quoit/internal/spec"
@@ -87,11 +85,11 @@ func writeMember(w *resp.Writer, member []byte, score float64, withScore bool) {
 	w.Double(score)
 }
 
-// storeResult replaces the key in the first argument with members that are in
-// order, and may be borrowed from it. It replies with their number.
-func storeResult(c *command.Call, event store.Event, members iter.Seq2[[]byte, float64]) {
+// storeResult replaces the key in the first argument with the set that build
+// makes, which may read that key. It replies with the number of members.
+func storeResult(c *command.Call, event store.Event, build func(zset.ZSet)) {
 	result := c.Tx.Scratch(store.ZSet)
-	zset.Of(result).Fill(members)
+	build(zset.Of(result))
 	c.Reply.Int(zset.Of(result).Len())
 	if destination := c.Tx.Overwrite(c.Args[1], event); result.Exists() {
 		result.MoveTo(destination)
