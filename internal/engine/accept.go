@@ -131,6 +131,6 @@ func (e *Engine) Kill(id int64) bool {
 	}
 	c.killed.Store(true)
 	e.cancelWait(c)
-	c.loop.net.Post(c.settle)
+	c.loop.net.Post(c.enforceLimits)
 	return true
 }

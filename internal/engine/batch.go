@@ -34,7 +34,7 @@ type request struct {
 // serve runs the whole commands of a batch of connections, in groups.
 func (w *worker) serve(batch []*netloop.Conn[*client]) {
 	for _, conn := range batch {
-		if c := conn.Owner; c.state == running {
+		if c := conn.Owner; c.mayRun() {
 			if w.gather(c); w.detached {
 				return
 			}
@@ -62,7 +62,7 @@ func (w *worker) gather(c *client) {
 	for in, taken := c.conn.Input, 0; len(in) > 0; {
 		if taken >= turnBytes {
 			c.hasBacklog = true
-			c.conn.Schedule()
+			c.conn.Defer()
 			return
 		}
 		first := len(w.args)
@@ -82,7 +82,7 @@ func (w *worker) gather(c *client) {
 		}
 		// Logging in lifts the parser's limits, so a stranger's commands run singly.
 		if len(w.group) == groupSize || err != nil || c.parser.Unauthenticated {
-			if w.runGroup(); w.detached || c.state != running {
+			if w.runGroup(); w.detached || !c.mayRun() {
 				return
 			}
 			c.parser.Unauthenticated = c.needsAuth()
@@ -123,7 +123,7 @@ func (w *worker) runGroup() {
 	for i := range w.group {
 		r := &w.group[i]
 		c := r.client
-		if c.state != running || c.killed.Load() {
+		if !c.mayRun() {
 			c.parser.Rewind()
 			continue
 		}
@@ -146,7 +146,7 @@ func (w *worker) runGroup() {
 		}
 		if w.reply.Len() >= flushBytes || w.reply.Overflowed() {
 			w.flush()
-			c.settle()
+			c.enforceLimits()
 		}
 	}
 	w.endLap()

@@ -26,15 +26,17 @@ type waiter struct {
 	// alsoLocks holds the slots of its keys that it does not wait for.
 	alsoLocks []slot.ID
 	// order tells which of two waiters came first.
-	order    int64
-	silenced bool
-	timer    *netloop.Timer // only its loop touches this
+	order     int64
+	silenced  bool
+	timeoutMs int64
+	timer     *netloop.Timer // only its loop touches this
 
 	// mu is held by whoever is ending the wait, or trying to.
-	mu    sync.Mutex
-	done  bool
-	links []waitLink
-	reply resp.Writer
+	mu          sync.Mutex
+	done        bool
+	links       []waitLink
+	reply       resp.Writer
+	needsOffset uint64
 }
 
 type waitLink struct {
@@ -44,9 +46,9 @@ type waitLink struct {
 
 // block registers the owner as waiting for what its handler asked. The keys'
 // locks are held.
-func (w *worker) block(r *request) {
+func (w *worker) block(r *request) *waiter {
 	e, c, wait := w.engine, w.owner, w.call.Wait
-	wt := &waiter{client: c, command: r.command, kind: wait.Kind, order: e.lastWaiter.Add(1), silenced: c.Silenced != 0}
+	wt := &waiter{client: c, command: r.command, kind: wait.Kind, timeoutMs: wait.TimeoutMs, order: e.lastWaiter.Add(1), silenced: c.Silenced != 0}
 	wt.reply.RESP3, wt.reply.LimitBytes = w.reply.RESP3, w.reply.LimitBytes
 	wt.args, _ = cloneArgs(r, nil)
 	if len(r.keys) > len(wait.Keys) {
@@ -64,13 +66,19 @@ func (w *worker) block(r *request) {
 			}
 		})
 	}
-	if wait.TimeoutMs > 0 {
-		delay := time.Duration(min(wait.TimeoutMs, math.MaxInt64/int64(time.Millisecond))) * time.Millisecond
-		wt.timer = c.loop.net.After(delay, func() { e.interrupt(wt, (*resp.Writer).NullArray) })
-	}
-	c.state = blocked
 	c.waiter.Store(wt)
 	e.blocked.Add(1)
+	return wt
+}
+
+// awaitWaiter is the part of blocking that must happen on the owner's loop.
+func (w *worker) awaitWaiter() {
+	c, wt := w.owner, w.waiter
+	c.state, w.waiter = blocked, nil
+	if wt.timeoutMs > 0 {
+		e, delay := w.engine, time.Duration(min(wt.timeoutMs, math.MaxInt64/int64(time.Millisecond)))*time.Millisecond
+		wt.timer = c.loop.net.After(delay, func() { e.interrupt(wt, (*resp.Writer).NullArray) })
+	}
 }
 
 // interrupt ends a wait with a reply of its own, unless it is already over.
@@ -88,7 +96,7 @@ func (e *Engine) interrupt(wt *waiter, reply func(*resp.Writer)) bool {
 // endWait takes a waiter, whose mutex is held, off its keys and sends its reply.
 func (e *Engine) endWait(wt *waiter, needsOffset uint64) {
 	c := wt.client
-	wt.done = true
+	wt.done, wt.needsOffset = true, needsOffset
 	for _, link := range wt.links {
 		e.observers.leave(link.key, func() { link.key.waiters.Remove(link.element) })
 	}
@@ -98,12 +106,20 @@ func (e *Engine) endWait(wt *waiter, needsOffset uint64) {
 	if wt.silenced {
 		wt.reply.Truncate(0)
 	}
-	c.loop.net.Post(func() {
-		wt.timer.Stop()
-		c.resume()
-		c.lastActiveMs = e.Clock.NowMs()
-		c.deliver(&wt.reply, needsOffset)
-	})
+	c.loop.net.Post(wt.wake)
+}
+
+// wake gives a client the outcome of its wait, on its loop.
+func (wt *waiter) wake() {
+	c := wt.client
+	if c.state == detached {
+		c.wokenEarly = wt
+		return
+	}
+	c.wokenEarly, c.lastActiveMs = nil, c.loop.engine.Clock.NowMs()
+	wt.timer.Stop()
+	c.resume()
+	c.deliver(&wt.reply, wt.needsOffset)
 }
 
 // cancelWait ends a client's wait, if it has one, with no reply.

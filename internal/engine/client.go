@@ -38,7 +38,9 @@ type client struct {
 	// watchBroken is set, from any loop, when a watched key changes.
 	watchBroken atomic.Bool
 	waiter      atomic.Pointer[waiter]
-	killed      atomic.Bool
+	// wokenEarly is a wait that ended before its detached command had rejoined the loop.
+	wokenEarly *waiter
+	killed     atomic.Bool
 
 	held          []heldReply
 	heldBytes     int
@@ -49,35 +51,46 @@ type client struct {
 	lastActiveMs int64
 	commands     int64
 	sentBytes    int64
+	// movedBytes is the traffic that the last patrol saw.
+	movedBytes int64
 }
+
+func (c *client) mayRun() bool { return c.state == running && !c.killed.Load() }
 
 // resume lets a client that was waiting run its remaining input.
 func (c *client) resume() {
 	if c.state == parked || c.state == blocked || c.state == detached {
 		c.state = running
 		c.hasBacklog = true
-		c.conn.Schedule()
+		c.conn.Defer()
 	}
 }
 
-// settle applies the consequences of whatever has happened to a client: it closes
-// one that is finished or over a limit, and accounts for the memory it holds.
+// settle ends a client's turn: it closes one that has nothing left to run or send.
+// Whatever arrived whole before the end of its input is run, even if the replies
+// can no longer be delivered.
 func (c *client) settle() {
-	if c.conn == nil || c.state == closed {
+	if c.state == closed {
 		return
 	}
-	e := c.loop.engine
 	// A wait that cannot be cancelled has been served, and its reply is on its way.
-	if c.conn.Ended() && (c.state == blocked && e.cancelWait(c) || c.state == running && !c.hasBacklog) {
+	if c.conn.Ended() && (c.state == blocked && c.loop.engine.cancelWait(c) || c.state == running && !c.hasBacklog) {
 		c.state = closing
 	}
 	if c.state == closing {
-		c.conn.Input = nil
+		if c.conn.Input = nil; c.unsentBytes() == 0 {
+			c.close()
+		}
 	}
+	c.enforceLimits()
+}
+
+// enforceLimits closes a client that has been killed or holds too much memory,
+// and accounts for what any other holds.
+func (c *client) enforceLimits() {
 	switch {
-	case c.killed.Load() || c.conn.Broken() || c.overLimit():
-		c.close()
-	case c.state == closing && c.unsentBytes() == 0:
+	case c.conn == nil || c.state == closed:
+	case c.killed.Load() || c.overLimit():
 		c.close()
 	case c.state != detached:
 		c.account(c.inputBytes() + c.unsentBytes())
@@ -104,7 +117,7 @@ func (c *client) publish() {
 		LastCommand: c.lastCommand, LastActiveMs: c.lastActiveMs, DB: c.DB, Queued: -1, Watched: len(c.watches),
 		InputBytes: len(c.conn.Input), OutputBytes: c.unsentBytes(),
 		NetInBytes: c.conn.InBytes, NetOutBytes: c.sentBytes, Commands: c.commands,
-		FD: c.conn.FD(), Loop: c.loop.id, RESP3: c.resp3, Blocked: c.state == blocked, NoTouch: c.NoTouch,
+		FD: c.conn.FD(), Loop: c.loop.id, RESP3: c.resp3, Blocked: c.state == blocked && c.waiter.Load() != nil, NoTouch: c.NoTouch,
 	}
 	if c.multi != nil {
 		activity.Queued, activity.QueuedBytes = len(c.multi.calls), c.multi.sizeBytes

@@ -125,17 +125,15 @@ func (w *worker) execute(r *request) bool {
 	}
 	c.lockFailures = 0
 	w.refreshClock()
-	// A command that may block stays on the loop, which keeps its timeout.
-	w.call.MayBlock = r.command.Spec.Flags&spec.Blocking != 0
-	if !w.call.MayBlock {
-		w.current = r
-	}
+	w.current, w.call.MayBlock = r, r.command.Spec.Flags&spec.Blocking != 0
 	if w.invoke(r.command, r.args) {
-		w.block(r)
+		w.waiter = w.block(r)
 	}
 	c.commands++
 	w.needsOffset = max(w.needsOffset, w.commit())
-	w.current = nil
+	if w.current = nil; w.waiter != nil && !w.detached {
+		w.awaitWaiter()
+	}
 	return true
 }
 

@@ -149,21 +149,20 @@ func (e *Engine) Close() {
 // ExpireNow removes the keys, and times out the clients, that the clock has
 // overtaken. Without it they go within a moment anyway.
 func (e *Engine) ExpireNow() {
-	e.errand(func(w *worker) {
-		for sweeper, again := (store.Sweeper{}), false; ; {
-			result := sweeper.Step(w.tx)
-			w.commit()
-			switch {
-			case result.Busy != nil:
-				result.Busy.Wait()
-				again = true
-			case result.Done && !again:
-				return
-			case result.Done:
-				again = false
+	for {
+		var busy *store.Lock
+		e.errand(func(w *worker) {
+			var sweeper store.Sweeper
+			for result := (store.SweepResult{}); !result.Done && busy == nil; busy = result.Busy {
+				result = sweeper.Step(w.tx)
+				w.commit()
 			}
+		})
+		if busy == nil {
+			break
 		}
-	})
+		busy.Wait() // outside the errand, since another errand may be what frees it
+	}
 	for _, l := range e.loops {
 		l.net.Post(func() {})
 	}

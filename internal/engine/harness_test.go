@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"log/slog"
 	"net"
 	"testing"
@@ -19,9 +20,10 @@ import (
 	wire "github.com/quoitdb/quoit/internal/testkit/client"
 )
 
-// harness is an engine with some of the families, and two commands of its own.
+// harness is an engine with some of the families, and commands of its own.
 // "HOLD key" is an ordinary transaction and "HOLDOPEN key" the open one. Each
 // locks its key, says so on holding, and runs long until it is sent release.
+// "HOLDBLPOP key" then blocks for a list.
 type harness struct {
 	*Engine
 	t                testing.TB
@@ -39,6 +41,7 @@ func newHarness(t testing.TB, options Options) *harness {
 	connection.Register(h.Table, h.Config, h.Engine)
 	h.Table.Add(&spec.Command{Name: "hold", Arity: 2, Keys: spec.Get.Keys}, h.hold)
 	h.Table.Add(&spec.Command{Name: "holdopen", Arity: 2}, h.hold).Open()
+	h.Table.Add(&spec.Command{Name: "holdblpop", Arity: 2, Keys: spec.Get.Keys, Flags: spec.Blocking}, h.holdThenBlock)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
@@ -73,6 +76,17 @@ func (h *harness) hold(c *command.Call) error {
 			c.Tx.Step()
 		}
 	}
+}
+
+func (h *harness) holdThenBlock(c *command.Call) error {
+	if c.Ready != nil {
+		c.Reply.Status("woken")
+		return nil
+	}
+	mark := c.Reply.Len()
+	err := h.hold(c)
+	c.Reply.Truncate(mark)
+	return cmp.Or(err, c.Block(command.Wait{Keys: c.Args[1:], Kind: store.List}))
 }
 
 func (h *harness) connect() *wire.Client { return wire.Connect(h.t, h.addr) }

@@ -123,8 +123,14 @@ func (e *Engine) evictClients(limitBytes int64, m *meter) {
 	}
 }
 
-// isIdle reports whether the timeout setting has run out for a client.
+// isIdle reports whether the timeout setting has run out for a client. One that is
+// slowly sending a command, or taking a reply, is not idle.
 func (c *client) isIdle(nowMs int64) bool {
+	moved, pending := c.conn.InBytes+c.sentBytes-int64(c.unsentBytes()), len(c.conn.Input)+c.unsentBytes()
+	if moved != c.movedBytes && pending > 0 {
+		c.lastActiveMs = nowMs
+	}
+	c.movedBytes = moved
 	seconds := c.loop.engine.settings.idleSeconds.Load()
 	return seconds > 0 && (c.state == running || c.state == closing) && (nowMs-c.lastActiveMs)/1000 > seconds
 }

@@ -58,7 +58,7 @@ func (l *loop) adopt(c *client, nc net.Conn) {
 		return
 	}
 	c.publish()
-	c.settle()
+	c.enforceLimits()
 }
 
 func (l *loop) patrol() {
@@ -67,7 +67,7 @@ func (l *loop) patrol() {
 		if c := conn.Owner; c.isIdle(nowMs) {
 			c.close()
 		} else if c.overSoftSince != 0 {
-			c.settle()
+			c.enforceLimits()
 		}
 	})
 	l.net.After(patrolInterval, l.patrol)

@@ -117,3 +117,18 @@ func TestGateHoldsWhateverRevealsAnUnsafeWrite(t *testing.T) {
 	gate.Release(reader.offset.Load())
 	h.expect(onlooker, "(nil)")
 }
+
+func TestLongCommandMayGoOnToBlock(t *testing.T) {
+	onBothPaths(t, 1, func(_ *testing.T, h *harness) {
+		for range 20 {
+			long, pusher := h.connect(), h.connect()
+			h.pipeline(long, "ECHO before\nHOLDBLPOP a\nECHO after\n")
+			<-h.holding
+			h.pipeline(pusher, "RPUSH a x\nDEL a\n")
+			h.expectSilence(pusher)
+			h.release <- struct{}{}
+			h.expect(long, `"before"`, "woken", `"after"`)
+			h.expect(pusher, "(integer) 1", "(integer) 1")
+		}
+	})
+}

@@ -27,8 +27,10 @@ type worker struct {
 	indexes []int
 	// sawLargeInput is set if those refer to a request that is worth forgetting.
 	sawLargeInput bool
-	// current is the request that runs, if it may be detached.
-	current  *request
+	// current is the request that runs, until it is detached.
+	current *request
+	// waiter is set if that has blocked.
+	waiter   *waiter
 	detached bool
 
 	// ready holds the changed keys that clients are blocked on.
@@ -113,7 +115,13 @@ func (w *worker) rejoin() {
 		if c.Closing {
 			c.state = closing
 		}
+		if w.waiter != nil {
+			w.awaitWaiter()
+		}
 		w.flush()
+		if c.wokenEarly != nil {
+			c.wokenEarly.wake()
+		}
 		c.settle()
 	})
 }

@@ -30,7 +30,7 @@ func newBuffer(size int) *buffer {
 
 // release gives up a buffer, which may be nil.
 func (b *buffer) release() {
-	if b != nil && cap(b.bytes) <= 1<<maxPooledShift {
+	if b != nil && cap(b.bytes) > 0 && cap(b.bytes) <= 1<<maxPooledShift {
 		b.bytes = b.bytes[:0]
 		pools[bits.Len(uint(cap(b.bytes)-1))].Put(b)
 	}

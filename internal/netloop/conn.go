@@ -22,6 +22,7 @@ type Conn[T any] struct {
 	ended, broken   bool
 	awaitsRoom      bool // the socket is full
 	isDue, isUnsent bool
+	deferred        bool
 }
 
 const (
@@ -36,11 +37,9 @@ const (
 // FD returns the socket's descriptor, or -1 if the loop does not poll it.
 func (c *Conn[T]) FD() int { return c.fd }
 
-// Ended reports whether no more input will arrive. Output may still be sent.
+// Ended reports whether no more input will arrive. Output is still sent if it
+// can be, and dropped if not.
 func (c *Conn[T]) Ended() bool { return c.ended }
-
-// Broken reports whether output can no longer be sent.
-func (c *Conn[T]) Broken() bool { return c.broken }
 
 // UnsentBytes returns how much output waits for the socket.
 func (c *Conn[T]) UnsentBytes() int { return c.backlogBytes }
@@ -51,6 +50,13 @@ func (c *Conn[T]) Schedule() {
 		c.isDue = true
 		c.loop.due = append(c.loop.due, c)
 	}
+}
+
+// Defer is Schedule for a connection that has input left to consume. No more is
+// read meanwhile, so a fast sender is held back rather than buffered.
+func (c *Conn[T]) Defer() {
+	c.deferred = true
+	c.Schedule()
 }
 
 func (c *Conn[T]) note(e event) {
@@ -75,7 +81,7 @@ func (c *Conn[T]) Close() {
 func (c *Conn[T]) read(room []byte) int {
 	if c.ended {
 		// Only a hang-up or an error is reported for a socket that is not watched.
-		c.broken = true
+		c.breakOff()
 		return 0
 	}
 	if len(c.Input) > len(room)/4 {
@@ -174,10 +180,20 @@ func (c *Conn[T]) transmit(parts [][]byte) int {
 	c.loop.traffic.Writes++
 	c.loop.traffic.OutBytes += int64(n)
 	if err != nil {
-		c.broken = true
-		c.Schedule()
+		c.breakOff()
+		return 0
 	}
 	return n
+}
+
+// breakOff gives up on a connection that has failed. Its owner closes it.
+func (c *Conn[T]) breakOff() {
+	if !c.broken {
+		c.socket.unwatch()
+		c.ended, c.broken = true, true
+		c.backlog, c.backlogSent, c.backlogBytes = nil, 0, 0
+		c.Schedule()
+	}
 }
 
 func (c *Conn[T]) flush() {
@@ -215,4 +231,8 @@ func (c *Conn[T]) setAwaitsRoom(awaits bool) {
 	}
 }
 
-func (c *Conn[T]) watch() { c.socket.watch(event{c.token, !c.ended, c.awaitsRoom}) }
+func (c *Conn[T]) watch() {
+	if !c.broken {
+		c.socket.watch(event{c.token, !c.ended, c.awaitsRoom})
+	}
+}

@@ -36,14 +36,15 @@ type Loop[T any] struct {
 	poller poller
 	pumps  sync.WaitGroup // the goroutines of portable sockets
 
-	conns   []*Conn[T] // by token
-	spare   []int      // tokens to use again
-	shared  []byte
-	due     []*Conn[T] // for the next batches
-	batch   []*Conn[T]
-	unsent  []*Conn[T] // with output that Queue has left
-	parts   [maxParts][]byte
-	traffic Traffic
+	conns    []*Conn[T] // by token
+	spare    []int      // tokens to use again
+	shared   []byte
+	due      []*Conn[T] // for the next batches
+	leftOver int        // how many of those the last poll found
+	batch    []*Conn[T]
+	unsent   []*Conn[T] // with output that Queue has left
+	parts    [maxParts][]byte
+	traffic  Traffic
 }
 
 // Traffic counts a loop's system calls and bytes.
@@ -114,7 +115,7 @@ func (l *Loop[T]) Poll() []*Conn[T] {
 	l.endBatch()
 	l.Flush()
 	// The connections left over from a full batch go first, or some could starve.
-	if len(l.due) == 0 || !l.due[0].ready.readable {
+	if l.leftOver == 0 {
 		timeout := l.untilNextTimer()
 		if len(l.due) > 0 || !l.maySleep() {
 			timeout = 0
@@ -125,6 +126,7 @@ func (l *Loop[T]) Poll() []*Conn[T] {
 			}
 		}
 		l.awake()
+		l.leftOver = len(l.due)
 	}
 	l.fillBatch()
 	// After reading, so that whatever was posted before a request was sent is
@@ -146,20 +148,23 @@ func (l *Loop[T]) fillBatch() {
 		if c.ready.writable {
 			c.flush()
 		}
-		if c.ready.readable {
+		if c.ready.readable && !c.deferred {
+			c.ready.readable = false
 			room = room[c.read(room[:readBytes]):]
 		}
-		c.ready = event{}
+		c.ready.writable, c.deferred = false, false
 		l.batch = append(l.batch, c)
 	}
 	left := copy(l.due, l.due[taken:])
 	clear(l.due[left:])
-	l.due = l.due[:left]
+	l.due, l.leftOver = l.due[:left], max(l.leftOver-taken, 0)
 }
 
 func (l *Loop[T]) endBatch() {
 	for _, c := range l.batch {
-		c.retainInput()
+		if c.retainInput(); c.ready.readable {
+			c.Schedule()
+		}
 	}
 	clear(l.batch)
 	l.batch = l.batch[:0]
@@ -167,12 +172,14 @@ func (l *Loop[T]) endBatch() {
 
 // Abandon lets the caller keep all input of the current batch for as long as it
 // likes, and another goroutine go on with the loop. The batch's connections come
-// round again, with copies of what is unconsumed.
+// round again, with what is unconsumed.
 func (l *Loop[T]) Abandon() {
 	for _, c := range l.batch {
-		c.held = nil
+		if c.held != nil {
+			c.held = &buffer{} // so that the real one is never reused
+		}
 		c.retainInput()
-		c.Schedule()
+		c.Defer()
 	}
 	l.batch, l.shared = nil, make([]byte, sharedBytes)
 }
@@ -183,6 +190,7 @@ func (l *Loop[T]) Flush() {
 		c.isUnsent = false
 		if c.socket != nil {
 			c.flush()
+			c.Schedule()
 		}
 	}
 	clear(l.unsent)

@@ -33,6 +33,8 @@ type socket interface {
 	// write must be offered again whatever it did not take.
 	write(parts [][]byte) (int, error)
 	watch(event)
+	// unwatch stops all events, even the hang-ups that are always reported.
+	unwatch()
 	fd() int
 	close()
 }

@@ -157,10 +157,13 @@ func (s *epollSocket) watch(e event) {
 	}
 }
 
+// unwatch fails only if it has been done already.
+func (s *epollSocket) unwatch() { _ = s.control(unix.EPOLL_CTL_DEL, event{}) }
+
 func (s *epollSocket) fd() int { return s.sysFD }
 
 func (s *epollSocket) close() {
 	// A child process between fork and exec would keep the socket in the set.
-	_ = s.control(unix.EPOLL_CTL_DEL, event{})
+	s.unwatch()
 	_ = unix.Close(s.sysFD)
 }

@@ -92,6 +92,8 @@ func (s *pumpSocket) write(parts [][]byte) (int, error) {
 
 func (*pumpSocket) watch(event) {}
 
+func (*pumpSocket) unwatch() {}
+
 func (*pumpSocket) fd() int { return -1 }
 
 func (s *pumpSocket) close() {

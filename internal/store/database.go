@@ -118,10 +118,10 @@ func (tx *Tx) Flush(id int) {
 		return
 	}
 	tx.reportExisting(id, db)
-	if tx.ks.snapshot != nil {
-		tx.ks.snapshot.finishDatabase(tx, db)
-	}
 	tx.ks.databases[id].Store(nil)
+	if tx.ks.snapshot.adopt(db) {
+		return
+	}
 	steps := 0
 	if db.len() <= inlineFlushKeys {
 		steps = Partitions + inlineBoxSteps*8

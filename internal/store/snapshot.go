@@ -1,8 +1,6 @@
 package store
 
-import (
-	"github.com/quoitdb/quoit/internal/store/arena"
-)
+import "github.com/quoitdb/quoit/internal/store/arena"
 
 // Saver receives a snapshot's keys, each exactly once and in no order, as they
 // were at the cut. Save is called under the key's lock, from many goroutines at
@@ -16,7 +14,7 @@ type Saver interface {
 // records and renews them, and a writer that reaches one first does the same.
 type Snapshot struct {
 	saver Saver
-	// databases are those of the cut. Each goes when it is flushed.
+	// databases are those of the cut. Each goes when the walk has passed it.
 	databases []*database
 	at        tableCursor
 	position  uint32
@@ -57,7 +55,12 @@ func (s *Snapshot) Walk(tx *Tx) (done bool) {
 	if db := s.databases[s.at.db]; db == nil {
 		s.at, s.position = tableCursor{db: s.at.db + 1}, 0
 	} else if s.position = s.savePart(tx, db, s.at.partition, s.position); s.position == 0 {
-		s.at.advance()
+		if s.at.advance(); s.at.partition == 0 {
+			s.databases[db.snapshotID] = nil
+			if db.flushed {
+				tx.ks.reaper.discard(db, 0)
+			}
+		}
 	}
 	tx.Commit()
 	return false
@@ -80,17 +83,10 @@ func (s *Snapshot) savePart(tx *Tx, db *database, partition int, position uint32
 	})
 }
 
-// finishDatabase saves what is left of a database that is about to be flushed.
-func (s *Snapshot) finishDatabase(tx *Tx, db *database) {
-	if s.databases[db.snapshotID] != db {
-		return // it was created after the cut
-	}
-	for p := range Partitions {
-		for position := s.savePart(tx, db, p, 0); position != 0; {
-			position = s.savePart(tx, db, p, position)
-		}
-	}
-	s.databases[db.snapshotID] = nil
+// adopt takes over a flushed database if the walk still needs it.
+func (s *Snapshot) adopt(db *database) bool {
+	db.flushed = s != nil && s.databases[db.snapshotID] == db
+	return db.flushed
 }
 
 func (s *Snapshot) saveIfOld(db *database, e *Entry) {

@@ -153,7 +153,6 @@ func (m *model) checkDatabase(db int) {
 
 func TestKeyspaceFollowsAMap(t *testing.T) {
 	m := newModel(t)
-	emptyBytes := m.ks.Memory().UsedBytes
 	for range 40 {
 		for range 1500 {
 			m.change()
@@ -169,13 +168,18 @@ func TestKeyspaceFollowsAMap(t *testing.T) {
 		}
 		m.changeDatabases()
 	}
+	m.checkNothingLeaked()
+}
+
+func (m *model) checkNothingLeaked() {
+	emptyBytes := store.New(1, 1).Memory().UsedBytes
 	for db := range modelDatabases {
 		m.tx.Flush(db)
 	}
 	for m.ks.Reap() {
 	}
 	if used := m.ks.Memory().UsedBytes; used != emptyBytes {
-		t.Errorf("%d bytes in use after flushing, want %d", used, emptyBytes)
+		m.t.Errorf("%d bytes in use after flushing, want %d", used, emptyBytes)
 	}
 }
 
@@ -215,6 +219,7 @@ func TestSnapshotHoldsTheDataOfItsCut(t *testing.T) {
 			t.Fatalf("round %d saved %d keys, which differ from the %d at the cut", round, len(s.saved), len(want))
 		}
 	}
+	m.checkNothingLeaked()
 }
 
 func TestCompactionKeepsDataAndShrinksMemory(t *testing.T) {

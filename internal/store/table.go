@@ -54,7 +54,9 @@ type database struct {
 	tables [Partitions]table
 	// snapshotID is its number at the running snapshot's cut.
 	snapshotID int
-	freed      int // tables that Free has finished
+	// flushed is set if only that snapshot still holds it.
+	flushed bool
+	freed   int // tables that Free has finished
 }
 
 // table holds the keys that one database has in one partition.
