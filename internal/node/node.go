@@ -70,10 +70,12 @@ func Start(options Options) (*Node, error) {
 	n.registerCommands(table, cfg, info)
 	for _, rename := range cfg.Renames() {
 		if err := table.Rename(rename.From, rename.To); err != nil {
+			n.keyspace.Close()
 			return nil, fmt.Errorf("%s: rename-command: %w", rename.Origin, err)
 		}
 	}
 	if err := n.engine.Start(); err != nil {
+		n.keyspace.Close()
 		return nil, err
 	}
 	if err := n.listeners.start(options.FreePort); err != nil {
