@@ -1,6 +1,7 @@
 package command
 
 import (
+	"encoding/binary"
 	"fmt"
 	"slices"
 	"strings"
@@ -24,8 +25,10 @@ type Command struct {
 	// Immediate commands run at once, even between MULTI and EXEC.
 	Immediate bool
 
-	name        string // what clients call it
-	subcommands []*Command
+	name           string // what clients call it
+	sample         uint64
+	sampleSuffices bool
+	subcommands    []*Command
 }
 
 // Open declares that the command reaches keys that its spec does not name.
@@ -97,27 +100,37 @@ func (t *Table) ensure(s *spec.Command) *Command {
 }
 
 func (t *Table) place(c *Command) {
-	at := slotOf([]byte(c.name))
+	c.sample = sampleOf([]byte(c.name))
+	c.sampleSuffices = len(c.name) <= sampleBytes && strings.Trim(c.name, "abcdefghijklmnopqrstuvwxyz") == ""
+	at := slotOf(c.sample)
 	for t.slots[at] != nil {
 		at = (at + 1) % len(t.slots)
 	}
 	t.slots[at] = c
 }
 
-// slotOf hashes a few of a name's bytes, ignoring their case.
-func slotOf(name []byte) int {
-	n := len(name)
-	if n == 0 {
-		return 0
+const sampleBytes = 8
+
+// sampleOf packs the two ends of a name into a word, with its letters in lower
+// case. Together with its length, that settles a short name made of letters.
+func sampleOf(name []byte) uint64 {
+	const lowerCase = 0x2020202020202020
+	switch n := len(name); {
+	case n >= 4:
+		return uint64(binary.LittleEndian.Uint32(name)) | uint64(binary.LittleEndian.Uint32(name[n-4:]))<<32 | lowerCase
+	case n > 0:
+		return uint64(name[0]) | uint64(name[n/2])<<8 | uint64(name[n-1])<<16 | lowerCase
 	}
-	sample := uint32(name[0]) | uint32(name[n/3])<<8 | uint32(name[n/2])<<16 | uint32(name[n-1])<<24
-	return int((sample | 0x20202020 + uint32(n)) * 0x9e3779b1 >> (32 - tableBits))
+	return 0
 }
+
+func slotOf(sample uint64) int { return int(sample * 0x9e3779b97f4a7c15 >> (64 - tableBits)) }
 
 // Find returns the top-level command with a name, in any case, or nil.
 func (t *Table) Find(name []byte) *Command {
-	for at := slotOf(name); ; at = (at + 1) % len(t.slots) {
-		if c := t.slots[at]; c == nil || Is(name, c.name) {
+	sample := sampleOf(name)
+	for at := slotOf(sample); ; at = (at + 1) & (len(t.slots) - 1) {
+		if c := t.slots[at]; c == nil || c.sample == sample && len(c.name) == len(name) && (c.sampleSuffices || Is(name, c.name)) {
 			return c
 		}
 	}

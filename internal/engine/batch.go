@@ -44,6 +44,7 @@ func (w *worker) serve(batch []*netloop.Conn[*client]) {
 		return
 	}
 	w.flush()
+	w.loop.net.Flush()
 	for _, conn := range batch {
 		conn.Owner.settle()
 	}
@@ -74,7 +75,7 @@ func (w *worker) gather(c *client) {
 		if size > keptArgs {
 			w.sawLargeInput = true
 		}
-		w.group = slices.Grow(w.group, 1)[:len(w.group)+1]
+		w.group = w.group[:len(w.group)+1]
 		r := &w.group[len(w.group)-1]
 		r.client, r.args, r.sizeBytes, r.err = c, args[first:len(args):len(args)], size, err
 		if len(r.args) > 0 {
@@ -97,20 +98,29 @@ func (w *worker) prepare(r *request) {
 	}
 	cmd, first := r.command, len(w.keys)
 	if cmd.KeyAt != 0 {
-		w.keys = append(w.keys, store.NewKey(r.args[cmd.KeyAt]))
 		var member []byte
 		if cmd.MemberAt != 0 && cmd.MemberAt < len(r.args) {
 			member = r.args[cmd.MemberAt]
 		}
-		w.tx.Hint(r.client.DB, &w.keys[first], member)
+		w.tx.Hint(r.client.DB, w.addKey(r.args[cmd.KeyAt]), member)
 	} else {
 		w.indexes = cmd.Spec.AppendKeyIndexes(w.indexes[:0], r.args)
 		for _, at := range w.indexes {
-			w.keys = append(w.keys, store.NewKey(r.args[at]))
-			w.tx.Hint(r.client.DB, &w.keys[len(w.keys)-1], nil)
+			w.tx.Hint(r.client.DB, w.addKey(r.args[at]), nil)
 		}
 	}
 	r.keys = w.keys[first:]
+}
+
+func (w *worker) addKey(name []byte) *store.Key {
+	n := len(w.keys)
+	if n == cap(w.keys) {
+		w.keys = slices.Grow(w.keys, groupSize)
+	}
+	w.keys = w.keys[:n+1]
+	key := &w.keys[n]
+	key.Locate(name)
+	return key
 }
 
 // runGroup runs the gathered commands in order. Those of a client that has stopped
@@ -162,7 +172,6 @@ func (w *worker) forgetInput() {
 	w.tx.Forget()
 	w.call.Args, w.call.Wait = nil, command.Wait{}
 	clear(w.group[:cap(w.group)])
-	clear(w.pending[:cap(w.pending)])
 	if cap(w.args) > keptArgs {
 		w.args, w.keys, w.indexes = nil, nil, nil
 	}

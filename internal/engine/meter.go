@@ -100,21 +100,20 @@ func (t *totals) addCounters(counters store.Counters) {
 }
 
 // addLap counts commands that took the given time between them.
-func (m *meter) addLap(calls []queuedCall, elapsed time.Duration, counters store.Counters) {
+func (m *meter) addLap(runs []commandRun, elapsed time.Duration, counters store.Counters) {
+	calls := 0
+	for _, run := range runs {
+		calls += run.calls
+	}
+	each := elapsed / time.Duration(max(calls, 1))
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.addCounters(counters)
-	m.commands += int64(len(calls))
-	each := elapsed / time.Duration(max(len(calls), 1))
-	for len(calls) > 0 {
-		run := 1
-		for run < len(calls) && calls[run].command == calls[0].command {
-			run++
-		}
-		t := m.of(calls[0].command.ID)
-		t.elapsed += each * time.Duration(run)
-		t.latency.Add(each, int64(run))
-		calls = calls[run:]
+	m.commands += int64(calls)
+	for _, run := range runs {
+		t := m.of(run.command.ID)
+		t.elapsed += each * time.Duration(run.calls)
+		t.latency.Add(each, int64(run.calls))
 	}
 }
 

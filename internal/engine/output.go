@@ -51,7 +51,7 @@ func (l *loop) releaseHeld() {
 	safe := l.engine.gate.Safe()
 	l.gated = slices.DeleteFunc(l.gated, func(c *client) bool {
 		for len(c.held) > 0 && c.held[0].offset <= safe {
-			c.conn.Queue(c.held[0].bytes)
+			c.conn.Send(c.held[0].bytes)
 			c.heldBytes -= len(c.held[0].bytes)
 			c.held[0], c.held = heldReply{}, c.held[1:]
 			c.conn.Schedule() // to be settled once that is written

@@ -24,7 +24,13 @@ type stopwatch struct {
 	lapStart time.Duration
 	// clockReadAt is when the transaction's clock was last set.
 	clockReadAt time.Duration
-	pending     []queuedCall
+	pending     []commandRun
+}
+
+// commandRun is one command, called some times in a row.
+type commandRun struct {
+	command *command.Command
+	calls   int
 }
 
 // timing is what beforeCommand tells afterCommand.
@@ -67,11 +73,15 @@ func (w *worker) afterCommand(cmd *command.Command, args [][]byte, t timing, rep
 		t.start = w.lapStart
 		w.recordLap(0)
 	default:
-		w.pending = append(w.pending, queuedCall{cmd, args})
+		if last := len(w.pending) - 1; last >= 0 && w.pending[last].command == cmd {
+			w.pending[last].calls++
+		} else {
+			w.pending = append(w.pending, commandRun{cmd, 1})
+		}
 		return
 	}
 	w.lapStart = w.engine.Clock.Real()
-	w.pending = append(w.pending, queuedCall{cmd, args})
+	w.pending = append(w.pending, commandRun{cmd, 1})
 	w.recordLap(w.lapStart - t.start)
 }
 

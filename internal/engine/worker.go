@@ -40,7 +40,7 @@ type worker struct {
 }
 
 func (e *Engine) newWorker(l *loop, m *meter) *worker {
-	w := &worker{engine: e, loop: l}
+	w := &worker{engine: e, loop: l, group: make([]request, 0, groupSize)}
 	w.meter = m
 	w.tx = e.Keyspace.NewTx(w)
 	w.call = command.Call{Tx: w.tx, Reply: &w.reply, Session: w}

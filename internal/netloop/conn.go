@@ -30,6 +30,8 @@ const (
 	chunkBytes = 64 << 10
 	// flushBytes is the most that is written to one connection at a time.
 	flushBytes = 1 << 20
+	// directBytes is the size from which output is not worth copying to be written later.
+	directBytes = 16 << 10
 	// KeptBytes is the size above which Send keeps its argument.
 	KeptBytes = 1 << maxPooledShift
 )
@@ -134,21 +136,17 @@ func (c *Conn[T]) retainInput() {
 	}
 }
 
-// Send writes output now, as far as the socket allows. It copies the rest, unless
-// that is longer than KeptBytes: then the caller must not use b's memory again.
+// Send copies output, for the loop's next Flush to write. Writing to many sockets
+// in a row is cheaper than between other work, since their reader stays awake. If b
+// is longer than KeptBytes, the caller must not use its memory again.
 func (c *Conn[T]) Send(b []byte) {
-	if c.backlogBytes == 0 && len(b) > 0 && !c.broken {
+	if len(b) >= directBytes && c.backlogBytes == 0 && !c.broken {
 		size := min(len(b), flushBytes)
 		n := c.transmit(append(c.loop.parts[:0], b[:size]))
 		if b = b[n:]; n < size {
 			c.setAwaitsRoom(true)
 		}
 	}
-	c.Queue(b)
-}
-
-// Queue is Send for output that more may follow: it is written by the next Flush.
-func (c *Conn[T]) Queue(b []byte) {
 	if len(b) == 0 || c.broken {
 		return
 	}
@@ -167,7 +165,7 @@ func (c *Conn[T]) Queue(b []byte) {
 		last.bytes, b = append(last.bytes, b[:fits]...), b[fits:]
 	}
 	if len(b) > 0 {
-		next := newBuffer(max(len(b), min(4*c.backlogBytes, chunkBytes)))
+		next := newBuffer(max(len(b), min(c.backlogBytes, chunkBytes)))
 		next.bytes = append(next.bytes, b...)
 		c.backlog = append(c.backlog, next)
 	}

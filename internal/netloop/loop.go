@@ -42,7 +42,7 @@ type Loop[T any] struct {
 	due      []*Conn[T] // for the next batches
 	leftOver int        // how many of those the last poll found
 	batch    []*Conn[T]
-	unsent   []*Conn[T] // with output that Queue has left
+	unsent   []*Conn[T] // with output that Send has left
 	parts    [maxParts][]byte
 	traffic  Traffic
 }
@@ -184,13 +184,13 @@ func (l *Loop[T]) Abandon() {
 	l.batch, l.shared = nil, make([]byte, sharedBytes)
 }
 
-// Flush writes the output that Queue has left.
+// Flush writes the output that Send has left. Poll calls it too, but then reports
+// no news of it.
 func (l *Loop[T]) Flush() {
 	for _, c := range l.unsent {
 		c.isUnsent = false
 		if c.socket != nil {
 			c.flush()
-			c.Schedule()
 		}
 	}
 	clear(l.unsent)

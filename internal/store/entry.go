@@ -9,14 +9,15 @@ import "github.com/quoitdb/quoit/internal/store/arena"
 // collection mean is the business of its type's package. Slices of them are
 // valid until the Entry next changes.
 type Entry struct {
-	tx    *Tx
-	table *table
-	key   Key
-	rec   record // 0 if the key does not exist
-	event Event
-	db    int
-	kind  Kind // what a change to a missing key creates
-	state entryState
+	tx     *Tx
+	table  *table
+	key    *Key
+	ownKey Key    // what key points to, unless it was declared
+	rec    record // 0 if the key does not exist
+	event  Event
+	db     int
+	kind   Kind // what a change to a missing key creates
+	state  entryState
 }
 
 type entryState uint8
@@ -133,7 +134,7 @@ func (e *Entry) Report(event Event) {
 	}
 	if e.table != &e.tx.scratch {
 		e.tx.Changes++
-		e.tx.report(e.db, &e.key, event)
+		e.tx.report(e.db, e.key, event)
 	}
 }
 

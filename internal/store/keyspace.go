@@ -37,7 +37,17 @@ type Key struct {
 }
 
 // NewKey locates a key.
-func NewKey(name []byte) Key { return Key{name, index.Hash(name), slot.Of(name)} }
+func NewKey(name []byte) (key Key) {
+	key.Locate(name)
+	return key
+}
+
+// Locate is NewKey in place, which spares the hot path a copy.
+func (k *Key) Locate(name []byte) {
+	k.Name = name
+	k.Hash = index.Hash(name)
+	k.Slot = slot.Of(name)
+}
 
 // Limits holds the settings that value types obey. Below the packing limits,
 // Redis keeps elements in an order that applications can see.

@@ -46,7 +46,10 @@ func (tx *Tx) Overwrite(name []byte, event Event) *Entry {
 // opening a key, it first deletes one that has expired.
 func (tx *Tx) Peek(name []byte) *Entry {
 	e := tx.newEntry()
-	tx.locate(name, &e.key)
+	if e.key = tx.declaredKey(name); e.key == nil {
+		e.key = &e.ownKey
+		e.key.Locate(name)
+	}
 	p := PartitionOf(e.key.Slot)
 	tx.reach(p)
 	e.table = &tx.ks.database(tx.db).tables[p]
@@ -75,7 +78,7 @@ func (tx *Tx) LookupString(name []byte) (value []byte, found bool, err error) {
 // that MoveTo then stores, or that is dropped when the command ends.
 func (tx *Tx) Scratch(kind Kind) *Entry {
 	e := tx.newEntry()
-	e.key, e.table, e.rec = Key{Name: []byte{}}, &tx.scratch, 0
+	e.key, e.ownKey, e.table, e.rec = &e.ownKey, Key{}, &tx.scratch, 0
 	e.kind, e.state = kind, reported
 	tx.hasScratch = true
 	return e
@@ -100,21 +103,22 @@ func (tx *Tx) newEntry() *Entry {
 	return e
 }
 
-// locate fills in a key, from the declared keys if they are opened in order.
-func (tx *Tx) locate(name []byte, key *Key) {
+// declaredKey returns the next declared key if it is this very argument, which
+// then need not be hashed again.
+func (tx *Tx) declaredKey(name []byte) *Key {
 	if tx.nextKey < len(tx.declared) && len(name) > 0 {
 		if next := &tx.declared[tx.nextKey]; len(next.Name) == len(name) && &next.Name[0] == &name[0] {
 			tx.nextKey++
-			*key = *next
-			return
+			return next
 		}
 	}
-	*key = NewKey(name)
+	return nil
 }
 
 // entryAt opens a record that a walk has found. Its name borrows from the record.
 func (tx *Tx) entryAt(db int, t *table, ref arena.Ref) *Entry {
 	e := tx.newEntry()
-	e.db, e.key, e.table, e.rec = db, NewKey(keyOfRecord(ref)), t, record(ref)
+	e.db, e.key, e.table, e.rec = db, &e.ownKey, t, record(ref)
+	e.key.Locate(keyOfRecord(ref))
 	return e
 }

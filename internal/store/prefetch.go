@@ -5,19 +5,17 @@ import (
 	"github.com/quoitdb/quoit/internal/store/index"
 )
 
-// A lookup waits for memory twice: for a bucket, then for a record. Hinting a
-// whole batch of keys before running any lets those waits overlap.
-
 const (
-	maxProbes  = 128
 	hotIndexes = 256
+	maxLocks   = 64
 )
 
-// prefetcher is the part of a Tx that guesses ahead. It takes no locks.
+// prefetcher is the part of a Tx that fetches ahead for a batch of commands.
 type prefetcher struct {
-	probes    [maxProbes]index.Probe
-	addresses [maxProbes]arena.Ref
-	pending   int
+	lookups index.Prefetcher
+	// locks holds the addresses of locks, which another core may have used last.
+	locks     [maxLocks]arena.Ref
+	lockCount int
 	// hot remembers, by key hash, the indexes of large values used lately. One
 	// that has since been freed only wastes a guess.
 	hot [hotIndexes]struct {
@@ -34,36 +32,27 @@ func (p *prefetcher) noteBox(hash uint64, box Box) {
 }
 
 // Hint says that a key is about to be opened and, unless member is nil, that
-// member will be looked up in its value.
+// member will be looked up in its value. It takes no lock.
 func (tx *Tx) Hint(db int, key *Key, member []byte) {
-	if arena.Checked || tx.pending == maxProbes {
-		return
+	if member != nil {
+		if hot := &tx.hot[key.Hash%hotIndexes]; hot.hash == key.Hash && hot.index != nil {
+			tx.lookups.Add(hot.index, index.Hash(member))
+			return
+		}
 	}
-	var records *index.Table
-	hash := key.Hash
-	if hot := &tx.hot[hash%hotIndexes]; member != nil && hot.hash == hash && hot.index != nil {
-		records, hash = hot.index, index.Hash(member)
-	} else if database := tx.ks.databases[db].Load(); database != nil {
-		records = &database.tables[PartitionOf(key.Slot)].records
-	} else {
-		return
+	p := PartitionOf(key.Slot)
+	if database := tx.ks.databases[db].Load(); database != nil {
+		tx.lookups.Add(&database.tables[p].records, key.Hash)
 	}
-	probe, bucket := records.Probe(hash)
-	if bucket != 0 {
-		arena.Prefetch(bucket)
-		tx.probes[tx.pending] = probe
-		tx.pending++
+	if tx.lockCount < maxLocks {
+		tx.locks[tx.lockCount] = arena.AddressOf(&tx.ks.partitions[p])
+		tx.lockCount++
 	}
 }
 
-// Prefetch fetches the records of the keys hinted since the last call.
+// Prefetch fetches for the hints since the last call.
 func (tx *Tx) Prefetch() {
-	n := 0
-	for _, probe := range tx.probes[:tx.pending] {
-		if tx.addresses[n] = probe.Block(); tx.addresses[n] != 0 {
-			n++
-		}
-	}
-	arena.PrefetchAll(tx.addresses[:n])
-	tx.pending = 0
+	arena.PrefetchForWriting(tx.locks[:tx.lockCount])
+	tx.lockCount = 0
+	tx.lookups.Run()
 }

@@ -123,6 +123,6 @@ func (e *Entry) expire() {
 		tx.effects.Add(e.db, []byte("DEL"), e.key.Name)
 	}
 	tx.Expired++
-	tx.report(e.db, &e.key, EventExpired)
+	tx.report(e.db, e.key, EventExpired)
 	e.remove()
 }

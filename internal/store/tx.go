@@ -69,9 +69,10 @@ type Tx struct {
 	access uint32
 	db     int
 
-	isOpen  bool
-	holding [Partitions]bool
-	held    []uint8
+	isOpen    bool
+	holding   [Partitions]bool
+	held      [Partitions]uint8
+	heldCount int
 	// declared is searched from nextKey, to spare hashing a key twice.
 	declared []Key
 	nextKey  int
@@ -129,6 +130,17 @@ func (tx *Tx) Select(db int) { tx.db = db }
 // any database. It takes all their locks, or none and returns a busy one.
 func (tx *Tx) Begin(keys []Key) (busy *Lock) {
 	tx.declared, tx.nextKey = keys, 0
+	if len(keys) == 1 {
+		if p := PartitionOf(keys[0].Slot); tx.ks.partitions[p].lock.try() {
+			tx.hold(p)
+			return nil
+		}
+	}
+	return tx.lockDeclared()
+}
+
+func (tx *Tx) lockDeclared() (busy *Lock) {
+	keys := tx.declared
 	for attempt, i := 0, 0; i < len(keys); i++ {
 		p := PartitionOf(keys[i].Slot)
 		if tx.tryLock(p) {
@@ -194,7 +206,8 @@ func (tx *Tx) tryLock(p uint8) bool {
 
 func (tx *Tx) hold(p uint8) {
 	tx.holding[p] = true
-	tx.held = append(tx.held, p)
+	tx.held[uint8(tx.heldCount)] = p
+	tx.heldCount++
 }
 
 // reach makes sure that a partition is locked.
@@ -220,11 +233,11 @@ func (tx *Tx) LockAll() {
 }
 
 func (tx *Tx) unlockAll() {
-	for _, p := range tx.held {
+	for _, p := range tx.held[:tx.heldCount] {
 		tx.holding[p] = false
 		tx.ks.partitions[p].lock.unlock()
 	}
-	tx.held = tx.held[:0]
+	tx.heldCount = 0
 }
 
 // Step counts a unit of work, about that of one element. A loop that may run for
@@ -307,9 +320,6 @@ func (tx *Tx) Commit() (needsOffset uint64) {
 func (tx *Tx) Forget() {
 	tx.declared = nil
 	for _, e := range tx.entries {
-		if e.key.Name == nil {
-			break
-		}
-		e.key.Name = nil
+		e.key, e.ownKey.Name = nil, nil
 	}
 }

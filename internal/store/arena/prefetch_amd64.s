@@ -22,3 +22,19 @@ next:
 
 done:
 	RET
+
+TEXT ·PrefetchForWriting(SB), NOSPLIT, $0-24
+	MOVQ  refs_base+0(FP), SI
+	MOVQ  refs_len+8(FP), CX
+	TESTQ CX, CX
+	JZ    done
+
+next:
+	MOVQ (SI), AX
+	BYTE $0x0f; BYTE $0x0d; BYTE $0x08 // PREFETCHW (AX), which the assembler lacks
+	ADDQ $8, SI
+	DECQ CX
+	JNZ  next
+
+done:
+	RET

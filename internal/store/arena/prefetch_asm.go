@@ -10,3 +10,9 @@ func Prefetch(r Ref)
 //
 //go:noescape
 func PrefetchAll(refs []Ref)
+
+// PrefetchForWriting fetches the one line at each address, taking it from any
+// other core's cache.
+//
+//go:noescape
+func PrefetchForWriting(refs []Ref)

@@ -7,3 +7,6 @@ func Prefetch(Ref) {}
 
 // PrefetchAll does nothing on this processor.
 func PrefetchAll([]Ref) {}
+
+// PrefetchForWriting does nothing on this processor.
+func PrefetchForWriting([]Ref) {}

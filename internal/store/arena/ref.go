@@ -20,5 +20,12 @@ func (r Ref) Slice(offset, n int) []byte { return (r + Ref(offset)).Bytes(n) }
 // As views the block as a T, which must hold no Go pointers.
 func As[T any](r Ref) *T { return (*T)(r.pointer()) }
 
-// AddressOf returns where a Go value is, for Prefetch alone.
+// AddressOf returns where a value is. Unless that is in a block, the result is
+// only good for prefetching.
 func AddressOf[T any](p *T) Ref { return Ref(uintptr(unsafe.Pointer(p))) }
+
+// SizeOf returns the size of a T.
+func SizeOf[T any]() int {
+	var value T
+	return int(unsafe.Sizeof(value))
+}

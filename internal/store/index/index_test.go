@@ -209,16 +209,18 @@ func TestSweepFindsEveryDueEntryAndSkipsTheRest(t *testing.T) {
 	m.check()
 }
 
-func TestProbeUsuallyGuessesTheBlock(t *testing.T) {
+func TestPrefetcherUsuallyGuessesTheBlock(t *testing.T) {
 	m := newModel(t)
 	m.resize(10_000)
 	right := 0
 	for key, ref := range m.refs {
-		if probe, _ := m.table.Probe(Hash([]byte(key))); probe.Block() == ref {
+		g := guess{table: &m.table, hash: Hash([]byte(key))}
+		g.homeBucket()
+		if b, matches := g.likelySlots(); b.item(matches.first()).ref() == ref {
 			right++
 		}
 	}
-	if right < 9000 {
+	if right < 9500 {
 		t.Errorf("%d of 10000 guesses were right", right)
 	}
 }

@@ -12,7 +12,7 @@
 // A cursor is a position. Entries never change position, so a scan sees every
 // entry that stays for its duration exactly once, whatever resizing happens.
 //
-// The caller's lock guards a Table, except for Probe and EarliestMs. The table
+// The caller's lock guards a Table, except for a Prefetcher and EarliestMs. The table
 // owns its segments and the caller owns the blocks.
 package index
 
@@ -66,7 +66,9 @@ const never = math.MaxInt64
 
 func (e *entry) segment() segment { return segment(e.word.Load()) }
 
-func (d *directory) indexOf(position uint32) int { return int(uint64(position) << d.depth >> 32) }
+func (d *directory) indexOf(position uint32) int {
+	return int(uint64(position) << (d.depth & 31) >> 32)
+}
 
 func (d *directory) segment(position uint32) segment { return d.entries[d.indexOf(position)].segment() }
 

@@ -1,8 +1,6 @@
 package zset
 
 import (
-	"unsafe"
-
 	"github.com/quoitdb/quoit/internal/store"
 	"github.com/quoitdb/quoit/internal/store/arena"
 	"github.com/quoitdb/quoit/internal/store/index"
@@ -116,5 +114,5 @@ func (b *box) Clone(heap *arena.Heap) store.Box {
 
 // SizeBytes returns the memory of the blocks, the table and the tree.
 func (b *box) SizeBytes() int {
-	return int(unsafe.Sizeof(*b)) + b.blocksBytes + b.members.SizeBytes() + b.order.sizeBytes
+	return arena.SizeOf[box]() + b.blocksBytes + b.members.SizeBytes() + b.order.sizeBytes
 }

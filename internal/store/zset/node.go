@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
-	"unsafe"
 
 	"github.com/quoitdb/quoit/internal/store/arena"
 )
@@ -33,9 +32,9 @@ type branch struct {
 	counts   [fanout]int
 }
 
-const (
-	leafBytes   = int(unsafe.Sizeof(node{}))
-	branchBytes = int(unsafe.Sizeof(branch{}))
+var (
+	leafBytes   = arena.SizeOf[node]()
+	branchBytes = arena.SizeOf[branch]()
 )
 
 // keyOf maps scores to integers in the same order. The two zeroes share one.
@@ -50,7 +49,7 @@ func keyOf(score float64) uint64 {
 func nodeAt(ref arena.Ref) *node { return arena.As[node](ref) }
 
 // branch views a node whose height is not 0.
-func (n *node) branch() *branch { return (*branch)(unsafe.Pointer(n)) }
+func (n *node) branch() *branch { return arena.As[branch](arena.AddressOf(n)) }
 
 func (n *node) sizeBytes() int {
 	if n.height == 0 {
