@@ -126,10 +126,11 @@ func (w *worker) addKey(name []byte) *store.Key {
 // runGroup runs the gathered commands in order. Those of a client that has stopped
 // running stay in its input, to be parsed again.
 func (w *worker) runGroup() {
-	w.tx.Prefetch()
-	if w.owner != nil {
-		w.startLap()
+	if len(w.group) == 0 {
+		return
 	}
+	w.tx.Prefetch()
+	w.startLap()
 	for i := range w.group {
 		r := &w.group[i]
 		c := r.client
@@ -157,6 +158,7 @@ func (w *worker) runGroup() {
 		if w.reply.Len() >= flushBytes || w.reply.Overflowed() {
 			w.flush()
 			c.enforceLimits()
+			w.startLap()
 		}
 	}
 	w.endLap()

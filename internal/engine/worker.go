@@ -52,7 +52,6 @@ func (w *worker) turnTo(c *client) {
 	w.flush()
 	w.owner, w.call.Client = c, &c.Client
 	w.reply.RESP3, w.reply.LimitBytes = c.resp3, c.replyLimitBytes()
-	w.startLap()
 }
 
 // flush sends the owner's replies. Its figures are published first, so that

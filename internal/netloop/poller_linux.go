@@ -72,7 +72,7 @@ func (p *epoller) adopt(nc net.Conn, token int) (socket, error) {
 }
 
 func (p *epoller) wait(timeout time.Duration) []event {
-	count, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(p.epollFD), uintptr(unsafe.Pointer(&p.raw)), maxEvents, 0, 0, 0)
+	count, _, errno := syscall.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(p.epollFD), uintptr(unsafe.Pointer(&p.raw)), maxEvents, 0, 0, 0)
 	n := int(count)
 	if errno != 0 || n == 0 && timeout > 0 {
 		// The only error is an interruption, for which n is -1.
@@ -116,7 +116,7 @@ func outcome(n uintptr, errno syscall.Errno) (int, error) {
 
 // read and write use the socket calls, which skip the file layer's checks.
 func (s *epollSocket) read(room []byte) (int, error) {
-	n, _, errno := unix.RawSyscall6(unix.SYS_RECVFROM, uintptr(s.sysFD), uintptr(unsafe.Pointer(&room[0])), uintptr(len(room)), 0, 0, 0)
+	n, _, errno := syscall.RawSyscall6(unix.SYS_RECVFROM, uintptr(s.sysFD), uintptr(unsafe.Pointer(&room[0])), uintptr(len(room)), 0, 0, 0)
 	if n == 0 {
 		return 0, io.EOF
 	}
@@ -125,7 +125,7 @@ func (s *epollSocket) read(room []byte) (int, error) {
 
 func (s *epollSocket) write(parts [][]byte) (int, error) {
 	if len(parts) == 1 {
-		n, _, errno := unix.RawSyscall6(unix.SYS_SENDTO, uintptr(s.sysFD), uintptr(unsafe.Pointer(&parts[0][0])), uintptr(len(parts[0])), unix.MSG_NOSIGNAL, 0, 0)
+		n, _, errno := syscall.RawSyscall6(unix.SYS_SENDTO, uintptr(s.sysFD), uintptr(unsafe.Pointer(&parts[0][0])), uintptr(len(parts[0])), unix.MSG_NOSIGNAL, 0, 0)
 		return outcome(n, errno)
 	}
 	vectors := s.poller.vectors[:len(parts)]
@@ -135,7 +135,7 @@ func (s *epollSocket) write(parts [][]byte) (int, error) {
 	}
 	message := unix.Msghdr{Iov: &vectors[0]}
 	message.SetIovlen(len(vectors))
-	n, _, errno := unix.RawSyscall(unix.SYS_SENDMSG, uintptr(s.sysFD), uintptr(unsafe.Pointer(&message)), unix.MSG_NOSIGNAL)
+	n, _, errno := syscall.RawSyscall(unix.SYS_SENDMSG, uintptr(s.sysFD), uintptr(unsafe.Pointer(&message)), unix.MSG_NOSIGNAL)
 	clear(vectors)
 	return outcome(n, errno)
 }

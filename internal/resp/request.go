@@ -5,6 +5,7 @@ package resp
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math"
 
 	"github.com/quoitdb/quoit/internal/number"
@@ -61,16 +62,25 @@ func (p *Parser) Parse(dst [][]byte, in []byte) (args [][]byte, size int, err er
 			return dst, 0, err
 		}
 	}
-	count, at := shortLength(in, 0)
-	if at == 0 || p.Unauthenticated {
-		if count, at, err = p.arrayLength(in); at == 0 {
-			return dst, 0, err
-		}
+	count, at := 0, 4
+	if len(in) >= at && in[1]-'0' <= 9 && in[2] == '\r' {
+		count = int(in[1] - '0')
+	} else if count, at, err = p.arrayLength(in); at == 0 {
+		return dst, 0, err
 	}
 	args = dst
 	for left := count; left > 0; left-- {
-		n, start := shortLength(in, at)
-		if start == 0 || in[at] != '$' {
+		// Lengths of one or two digits, nearly all there are, take one load.
+		var line uint32
+		if at+5 <= len(in) {
+			line = binary.LittleEndian.Uint32(in[at:at+4]) ^ ('$' | '0'<<8 | '0'<<16 | '\r'<<24)
+		}
+		n, second, start := int(uint8(line>>8)), int(uint8(line>>16)), at+4
+		switch {
+		case line&0xff00ff == ('\r'^'0')<<16 && n <= 9:
+		case line&0xff0000ff == 0 && uint(n-1) <= 8 && second <= 9:
+			n, start = n*10+second, at+5
+		default:
 			if n, start, err = p.bulkLength(in, at); err != nil {
 				return dst, 0, err
 			}
@@ -99,23 +109,6 @@ func (p *Parser) resume(in []byte) (bool, error) {
 	}
 	p.Rewind()
 	return true, nil
-}
-
-// shortLength reads the commonest length lines, of one or two digits, at
-// in[at:]. For any other, next is 0.
-func shortLength(in []byte, at int) (n, next int) {
-	if at+5 > len(in) {
-		return 0, 0
-	}
-	line := (*[5]byte)(in[at:])
-	first, second := line[1]-'0', line[2]-'0'
-	if first <= 9 && line[2] == '\r' {
-		return int(first), at + 4
-	}
-	if first-1 <= 8 && second <= 9 && line[3] == '\r' {
-		return int(first*10 + second), at + 5
-	}
-	return 0, 0
 }
 
 func (p *Parser) arrayLength(in []byte) (count, next int, err error) {
