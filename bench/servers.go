@@ -62,7 +62,10 @@ func serverCommand(name, buildDir string) ([]string, error) {
 		path, err := peer.Path(name + "-server")
 		return []string{path}, err
 	default:
-		return nil, fmt.Errorf("unknown server %q: want quoit, redis or valkey", name)
+		if filepath.IsAbs(name) {
+			return []string{name, "serve"}, nil
+		}
+		return nil, fmt.Errorf("unknown server %q: want quoit, redis, valkey or the absolute path of a build of quoit", name)
 	}
 }
 

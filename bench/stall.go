@@ -40,7 +40,16 @@ func (s *session) stalls() (*table, error) {
 	if !chosen {
 		return &table{}, nil
 	}
+	t.rows = append(t.rows, row{name: "the machine's own longest pause meanwhile"})
 	return t, s.onFreshServers("stalls", func(server *peer.Server) error {
+		awaitCalm()
+		stop, pause := make(chan struct{}), make(chan time.Duration, 1)
+		go func() { pause <- longestPause(stop) }()
+		defer func() {
+			close(stop)
+			control := &t.rows[len(stages)]
+			control.figures = append(control.figures, (<-pause).Seconds()*1000)
+		}()
 		for i, stage := range stages {
 			wait, err := longestWait(server.Addr, stage.work)
 			if err != nil {
@@ -50,6 +59,33 @@ func (s *session) stalls() (*table, error) {
 		}
 		return nil
 	})
+}
+
+// longestPause returns the most that a sleeper overslept, with no server involved.
+func longestPause(stop <-chan struct{}) (longest time.Duration) {
+	for {
+		start := time.Now()
+		select {
+		case <-stop:
+			return longest
+		case <-time.After(time.Millisecond):
+			longest = max(longest, time.Since(start)-time.Millisecond)
+		}
+	}
+}
+
+// awaitCalm waits, for up to a minute, until the machine runs without pauses. A
+// virtual one can be stopped for tens of milliseconds at a time while its host
+// takes back the memory of the last server.
+func awaitCalm() {
+	const window, tries, calm = 4 * time.Second, 15, 3 * time.Millisecond
+	for range tries {
+		stop := make(chan struct{})
+		time.AfterFunc(window, func() { close(stop) })
+		if longestPause(stop) < calm {
+			return
+		}
+	}
 }
 
 func deleteSet(addr string) error {

@@ -48,7 +48,9 @@ func (t *table) markdown(servers []contender) string {
 		for _, figure := range r.figures {
 			cells = append(cells, formatFigure(figure))
 		}
-		if absolute {
+		if absolute && r.target == 0 {
+			cells = append(cells, "")
+		} else if absolute {
 			cells = append(cells, t.verdict(r.figures[ours], r.target, ""))
 		}
 		if relative {

@@ -2,14 +2,10 @@ package arena
 
 import "golang.org/x/sys/unix"
 
-// adviseHugePages is only a hint, which a kernel without huge pages refuses.
-func adviseHugePages(start Ref, size int, on bool) {
-	if Checked {
-		return
+// refuseHugePages keeps the kernel from filling released pages again to rebuild a
+// huge one, and from stalling a writer to find one. A kernel without them objects.
+func refuseHugePages(start Ref, size int) {
+	if !Checked {
+		_ = unix.Madvise(start.Bytes(size), unix.MADV_NOHUGEPAGE)
 	}
-	advice := unix.MADV_NOHUGEPAGE
-	if on {
-		advice = unix.MADV_HUGEPAGE
-	}
-	_ = unix.Madvise(start.Bytes(size), advice)
 }

@@ -2,4 +2,4 @@
 
 package arena
 
-func adviseHugePages(Ref, int, bool) {}
+func refuseHugePages(Ref, int) {}

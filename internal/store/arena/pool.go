@@ -47,7 +47,6 @@ type region struct {
 	freePages int
 	resident  pageSet // used since they were last released
 	stale     pageSet // resident ever since the last trim
-	hugePages bool
 }
 
 // pool hands out runs of pages, always the first that fits, which keeps the
@@ -101,23 +100,12 @@ func (r *region) withdraw(first, pages int) {
 func (p *pool) addRegion() *region {
 	r := &region{mapping: mapAligned(regionBytes), freePages: regionPages - 1}
 	r.free.add(1, r.freePages)
-	// Huge pages spare a large data set most of its address translations. A
-	// small one does without, since they are resident whole.
-	if len(p.regions) > 0 {
-		r.setHugePages(true)
-	}
+	refuseHugePages(r.start, regionBytes)
 	at := p.find(r.start)
 	p.regions = slices.Insert(p.regions, at, r)
 	p.firstOpen = min(p.firstOpen, at)
 	p.mappedBytes.Add(regionBytes)
 	return r
-}
-
-func (r *region) setHugePages(on bool) {
-	if r.hugePages != on {
-		r.hugePages = on
-		adviseHugePages(r.start, regionBytes, on)
-	}
 }
 
 // find returns the position of the region holding an address.
@@ -187,8 +175,6 @@ func (p *pool) trimRegion(r *region) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for first, count := r.stale.nextRun(0); count > 0; first, count = r.stale.nextRun(first + count) {
-		// The kernel would fill the holes again to rebuild its huge pages.
-		r.setHugePages(false)
 		r.withdraw(first, count)
 		start := r.start + Ref(first*pageBytes)
 		p.mu.Unlock()
@@ -197,9 +183,6 @@ func (p *pool) trimRegion(r *region) {
 		p.restore(start, count)
 	}
 	r.stale = r.resident
-	if len(p.regions) > 1 && r.resident == (pageSet{}) && (r.freePages == 0 || r.freePages == regionPages-1) {
-		r.setHugePages(true) // there are no holes to fill
-	}
 }
 
 func (p *pool) unmap(m mapping) {
