@@ -18,7 +18,7 @@ RACE_PACKAGES = $(shell go list ./... | grep -v -e /bench -e /internal/testkit)
 install = @ls "$(QUOIT_PEERS)/$(1)/conda-meta/$(2)-$(3)-"*.json >/dev/null 2>&1 || \
 	micromamba create --yes --quiet --prefix "$(QUOIT_PEERS)/$(1)" --override-channels --channel conda-forge $(2)=$(3)
 
-.PHONY: build test race interop peers linter lint vet bench fuzz
+.PHONY: build test race interop peers linter lint vet bench profile fuzz
 
 build:
 	CGO_ENABLED=0 go build -o quoit ./cmd/quoit
@@ -49,12 +49,16 @@ lint: linter
 vet:
 	for platform in linux/amd64 linux/arm64 darwin/arm64; do \
 		export CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/}; \
-		go build ./... && go vet -tags interop ./... || exit 1; \
+		go build -pgo=off ./... && go vet -tags interop ./... || exit 1; \
 	done
 
 # For example: make bench BENCHFLAGS='-only GET -rounds 5'
 bench: peers
 	go run ./bench $(BENCHFLAGS)
+
+# Records the profile that the compiler uses to inline the hot path.
+profile:
+	go test ./internal/engine -run '^$$' -bench Loops/loops=1 -benchtime 20000000x -o /dev/null -cpuprofile cmd/quoit/default.pgo
 
 # Go fuzzes one target at a time.
 fuzz:

@@ -25,7 +25,7 @@ func TestMain(m *testing.M) {
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 	binary = filepath.Join(dir, "quoit")
-	if out, err := exec.Command("go", "build", "-o", binary, "../../cmd/quoit").CombinedOutput(); err != nil {
+	if out, err := exec.Command("go", "build", "-pgo=off", "-o", binary, "../../cmd/quoit").CombinedOutput(); err != nil {
 		panic(fmt.Sprintf("building: %v\n%s", err, out))
 	}
 	m.Run()
