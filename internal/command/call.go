@@ -9,6 +9,7 @@ package command
 import (
 	"errors"
 
+	"github.com/quoitdb/quoit/internal/push"
 	"github.com/quoitdb/quoit/internal/resp"
 	"github.com/quoitdb/quoit/internal/store"
 )
@@ -23,11 +24,17 @@ type Call struct {
 	Tx     *store.Tx
 	Reply  *resp.Writer
 	Client *Client
+	// Outbox takes messages for other clients, which leave when the transaction ends.
+	Outbox *push.Outbox
 	// Session is for the few commands that steer the connection itself.
 	Session Session
 
 	// The rest is between the methods below and the engine.
 
+	// Unsilenced is set by a handler whose reply CLIENT REPLY does not drop.
+	Unsilenced bool
+	// InMulti is set while EXEC runs its queue.
+	InMulti bool
 	// MayBlock is false inside a transaction.
 	MayBlock bool
 	// Ready is, when a blocked command is run again, those of its keys that are locked.
@@ -70,6 +77,11 @@ type Wait struct {
 	Kind store.Kind
 	// TimeoutMs is 0 to wait for ever.
 	TimeoutMs int64
+	// OnLoss runs the handler again also when a key is deleted or changes kind.
+	OnLoss bool
+	// RetryInMs, unless 0, runs the handler again that much later, with all its
+	// keys Ready, even if none has changed. It is renewed each time it blocks.
+	RetryInMs int64
 }
 
 // ErrBlocked is what a handler returns, by way of Block, to wait.
@@ -78,7 +90,8 @@ var ErrBlocked = errors.New("blocked")
 // Block makes the client wait, with no reply yet, and the handler returns its
 // result. When one of the keys holds a value of the kind, the handler runs again,
 // inside the transaction that put it there, and may block again. A timeout gets a
-// null array, as does a call that may not block.
+// null array, as does a call that may not block. To pin down an argument for the later
+// runs, the handler replaces that element of Args first.
 func (c *Call) Block(wait Wait) error {
 	if !c.MayBlock {
 		c.Reply.NullArray()

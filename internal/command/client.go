@@ -1,6 +1,10 @@
 package command
 
-import "sync"
+import (
+	"sync"
+
+	"github.com/quoitdb/quoit/internal/push"
+)
 
 // Client is the part of a connection's state that handlers read and set. Only
 // the goroutine running the connection's command may touch it, except for the
@@ -13,10 +17,16 @@ type Client struct {
 	Local     bool
 	Unix      bool
 	CreatedMs int64
+	// Address is where its pushed messages go.
+	Address push.Address
 
-	DB            int
-	Authenticated bool
-	NoTouch       bool
+	Identity
+	Listening
+
+	DB int
+	// Monitor is set while it is sent every command.
+	Monitor bool
+	NoTouch bool
 	// Closing ends the connection once the reply has been sent.
 	Closing bool
 	// Silenced is how many more replies to drop, counting the running
@@ -51,6 +61,7 @@ type Activity struct {
 	Commands                int64
 	FD, Loop                int
 	RESP3                   bool
+	Subscribed, Monitor     bool
 	Blocked, NoTouch        bool
 }
 

@@ -24,6 +24,10 @@ type Command struct {
 	IsOpen func(args [][]byte) bool
 	// Immediate commands run at once, even between MULTI and EXEC.
 	Immediate bool
+	// WhileSubscribed commands may be run by a RESP2 client that has subscriptions.
+	WhileSubscribed bool
+	// MayWrite commands wait during CLIENT PAUSE WRITE, though their spec is not Write.
+	MayWrite bool
 
 	name           string // what clients call it
 	sample         uint64
@@ -64,13 +68,18 @@ const tableBits = 11
 
 // Table holds a server's commands. It must not change once the server listens.
 type Table struct {
+	Hooks
 	slots    [1 << tableBits]*Command
 	commands []*Command
 	byID     []*Command
 }
 
 // NewTable returns an empty table.
-func NewTable() *Table { return &Table{} }
+func NewTable() *Table {
+	t := &Table{}
+	t.SlowNanos.Store(-1)
+	return t
+}
 
 // Add registers a command or subcommand. A subcommand's container is added with it.
 func (t *Table) Add(s *spec.Command, handler Handler) *Command {

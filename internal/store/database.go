@@ -81,14 +81,15 @@ func (tx *Tx) Scan(cursor uint64, count int, visit func(name []byte, kind Kind))
 // RandomKey returns a key of the selected database, valid until the next change.
 func (tx *Tx) RandomKey() (name []byte, found bool) {
 	db := tx.ks.database(tx.db)
-	for {
+	for tries := 0; ; {
 		records := tx.randomTable(db)
 		tx.dependOnAll()
 		if records == nil {
 			return nil, false
 		}
 		ref := records.Random(tx.random)
-		if !record(ref).expired(tx.nowMs) {
+		// Where expired keys stay, all might have, so one is returned in the end.
+		if tries++; !record(ref).expired(tx.nowMs) || tx.KeepExpired && tries > 100 {
 			return keyOfRecord(ref), true
 		}
 		tx.Release(tx.Peek(bytes.Clone(keyOfRecord(ref))))

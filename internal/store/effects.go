@@ -57,9 +57,36 @@ func (tx *Tx) report(db int, key *Key, event Event) {
 	if tx.Journaling() {
 		tx.written = append(tx.written, key.Hash)
 	}
+	tx.tell(db, key, event)
+}
+
+// tell passes an event to the key's observers.
+func (tx *Tx) tell(db int, key *Key, event Event) {
 	if tx.ks.partitions[PartitionOf(key.Slot)].observers.Load() != 0 {
 		start := len(tx.changedKeys)
 		tx.changedKeys = append(tx.changedKeys, key.Name...)
-		tx.changes = append(tx.changes, Change{db, Key{tx.changedKeys[start:], key.Hash, key.Slot}, event})
+		tx.changes = append(tx.changes, Change{db, Key{tx.changedKeys[start:], key.Hash, key.Slot}, event, nil})
 	}
+}
+
+// ReportField names a field that the Entry's last reported event concerns.
+func (e *Entry) ReportField(name []byte) {
+	tx := e.tx
+	if last := len(tx.changes) - 1; last >= 0 && tx.changes[last].Key.Hash == e.key.Hash && e.table != &tx.scratch {
+		start := len(tx.changedKeys)
+		tx.changedKeys = append(tx.changedKeys, name...)
+		tx.changes[last].Fields = append(tx.changes[last].Fields, tx.changedKeys[start:])
+	}
+}
+
+// reportReplacing is Changed for a value that is to be replaced, unread, by one of
+// the given kind.
+func (e *Entry) reportReplacing(kind Kind) {
+	if e.rec != 0 && e.kind == Any && e.state == writable {
+		e.tx.tell(e.db, e.key, EventOverwritten)
+		if e.rec.kind() != kind {
+			e.tx.tell(e.db, e.key, EventTypeChanged)
+		}
+	}
+	e.Changed()
 }

@@ -144,7 +144,7 @@ const KeepDeadline = -1
 // SetString replaces whatever the key holds with a copy of value, which must not
 // be borrowed from it. deadlineMs is in the future, 0 for none, or KeepDeadline.
 func (e *Entry) SetString(value []byte, deadlineMs int64) {
-	e.Changed()
+	e.reportReplacing(String)
 	if deadlineMs > 0 {
 		e.Report(EventExpire)
 	} else if deadlineMs == KeepDeadline {
@@ -225,7 +225,7 @@ func (e *Entry) CopyTo(dst *Entry) {
 }
 
 func (e *Entry) copyInto(dst *Entry, box Box) {
-	dst.Changed()
+	dst.reportReplacing(e.rec.kind())
 	value := e.rec.value()
 	room := dst.overwrite(e.rec.flags()&(kindMask|boxedFlag), len(value), e.rec.deadlineMs())
 	if box != nil {

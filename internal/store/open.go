@@ -13,8 +13,9 @@ var ErrWrongType = errors.New("WRONGTYPE Operation against a key holding the wro
 // error: its Entry does not exist and is empty.
 func (tx *Tx) Read(name []byte, kind Kind) (*Entry, error) {
 	e := tx.Peek(name)
-	if e.rec == 0 {
+	if e.kind = kind; e.rec == 0 {
 		tx.Misses++
+		tx.tell(e.db, e.key, EventKeyMiss)
 		return e, nil
 	}
 	tx.Hits++

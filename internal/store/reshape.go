@@ -116,6 +116,10 @@ func (e *Entry) unlink() {
 // command of its own, whatever command found it.
 func (e *Entry) expire() {
 	tx := e.tx
+	if tx.KeepExpired {
+		e.rec = 0
+		return
+	}
 	if tx.ks.snapshot != nil {
 		e.preserve()
 	}

@@ -18,6 +18,11 @@ const (
 	EventExpire  Event = "expire"
 	EventPersist Event = "persist"
 	EventExpired Event = "expired"
+	// EventKeyMiss is no change, but a read of a missing key.
+	EventKeyMiss Event = "keymiss"
+	// These come before the event of a command that replaces a whole value.
+	EventOverwritten Event = "overwritten"
+	EventTypeChanged Event = "type_changed"
 	// EventSilent is a change that has no notification, such as a flush.
 	EventSilent Event = ""
 )
@@ -27,6 +32,8 @@ type Change struct {
 	DB    int
 	Key   Key
 	Event Event
+	// Fields are the fields of a hash that the event concerns.
+	Fields [][]byte
 }
 
 // Hooks is how a transaction reaches its owner.
@@ -61,6 +68,9 @@ type Tx struct {
 	Counters
 	// NoTouch stops reads from counting as use of a key.
 	NoTouch bool
+	// KeepExpired makes expired keys seem missing without removing them. The
+	// transaction must then change nothing.
+	KeepExpired bool
 
 	ks     *Keyspace
 	hooks  Hooks

@@ -33,7 +33,8 @@ const layers = `
 	internal/lua
 	internal/engine
 	internal/command
-	internal/rdb internal/acl internal/pubsub
+	internal/rdb internal/acl internal/pubsub internal/tracking
+	internal/push
 	internal/store
 	internal/journal
 	internal/netloop internal/spec internal/config internal/stats
