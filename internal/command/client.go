@@ -17,6 +17,8 @@ type Client struct {
 	Local     bool
 	Unix      bool
 	CreatedMs int64
+	// CertifiedUser is the user that its TLS certificate names, if any.
+	CertifiedUser string
 	// Address is where its pushed messages go.
 	Address push.Address
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/quoitdb/quoit/internal/command"
+	"github.com/quoitdb/quoit/internal/push"
 )
 
 const (
@@ -30,8 +31,13 @@ type clientList struct {
 }
 
 // Accept takes over a new connection, or refuses and closes it.
-func (e *Engine) Accept(nc net.Conn) {
+func (e *Engine) Accept(nc net.Conn) { e.AcceptAs(nc, "") }
+
+// AcceptAs is Accept for a client whose certificate names a user.
+func (e *Engine) AcceptAs(nc net.Conn, user string) {
 	c := e.newClient(nc)
+	c.CertifiedUser = user
+	e.Table.Access.Welcome(&c.Client)
 	if refusal := e.enrol(c); refusal != "" {
 		// The connection closes whether or not the reason gets through.
 		_ = nc.SetWriteDeadline(time.Now().Add(refusalTimeout))
@@ -47,7 +53,7 @@ func (e *Engine) Accept(nc net.Conn) {
 
 func (e *Engine) newClient(nc net.Conn) *client {
 	c := &client{}
-	c.CreatedMs, c.Authenticated = e.Clock.NowMs(), !e.needsPassword()
+	c.CreatedMs = e.Clock.NowMs()
 	c.Addr, c.LocalAddr = nc.RemoteAddr().String(), nc.LocalAddr().String()
 	switch addr := nc.RemoteAddr().(type) {
 	case *net.TCPAddr:
@@ -62,8 +68,6 @@ func (e *Engine) newClient(nc net.Conn) *client {
 	return c
 }
 
-func (e *Engine) needsPassword() bool { return e.settings.requirePass.Load() != "" }
-
 // enrol gives a client its number and the least busy loop, or returns a refusal.
 func (e *Engine) enrol(c *client) (refusal string) {
 	list := &e.clients
@@ -72,7 +76,7 @@ func (e *Engine) enrol(c *client) (refusal string) {
 	switch {
 	case int64(len(list.byID)) >= e.settings.maxClients.Load():
 		refusal = errMaxClients
-	case !c.Local && e.settings.protectedMode.Load() && !e.needsPassword():
+	case !c.Local && e.settings.protectedMode.Load() && e.Table.Access.Unguarded():
 		refusal = errProtected
 	}
 	if refusal != "" {
@@ -84,6 +88,7 @@ func (e *Engine) enrol(c *client) (refusal string) {
 	c.ID = list.lastID
 	c.loop = slices.MinFunc(e.loops, func(a, b *loop) int { return cmp.Compare(a.clientCount, b.clientCount) })
 	c.loop.clientCount++
+	c.Address = push.Address{Recipient: c, Mailbox: c.loop.mailbox}
 	list.byID[c.ID] = c
 	return ""
 }

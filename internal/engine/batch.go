@@ -43,7 +43,9 @@ func (w *worker) serve(batch []*netloop.Conn[*client]) {
 	if w.runGroup(); w.detached {
 		return
 	}
-	w.flush()
+	if w.flush(); w.loop.mailbox.HasMail() {
+		w.loop.mailbox.Deliver()
+	}
 	w.loop.net.Flush()
 	for _, conn := range batch {
 		conn.Owner.settle()
@@ -134,6 +136,9 @@ func (w *worker) runGroup() {
 	for i := range w.group {
 		r := &w.group[i]
 		c := r.client
+		if c.mayRun() && c.listens() && w.loop.mailbox.HasMail() {
+			w.deliverMail()
+		}
 		if !c.mayRun() {
 			c.parser.Rewind()
 			continue
@@ -151,6 +156,9 @@ func (w *worker) runGroup() {
 		}
 		if c.Closing {
 			c.state = closing
+		}
+		if w.congested != nil {
+			w.awaitRoom(c)
 		}
 		if c.state != running {
 			c.parser.Rewind()

@@ -28,8 +28,10 @@ type waiter struct {
 	// order tells which of two waiters came first.
 	order     int64
 	silenced  bool
+	onLoss    bool
 	timeoutMs int64
-	timer     *netloop.Timer // only its loop touches this
+	// Only its loop touches the timers.
+	timer, retryTimer *netloop.Timer
 
 	// mu is held by whoever is ending the wait, or trying to.
 	mu          sync.Mutex
@@ -48,7 +50,7 @@ type waitLink struct {
 // locks are held.
 func (w *worker) block(r *request) *waiter {
 	e, c, wait := w.engine, w.owner, w.call.Wait
-	wt := &waiter{client: c, command: r.command, kind: wait.Kind, timeoutMs: wait.TimeoutMs, order: e.lastWaiter.Add(1), silenced: c.Silenced != 0}
+	wt := &waiter{client: c, command: r.command, kind: wait.Kind, onLoss: wait.OnLoss, timeoutMs: wait.TimeoutMs, order: e.lastWaiter.Add(1), silenced: c.Silenced != 0}
 	wt.reply.RESP3, wt.reply.LimitBytes = w.reply.RESP3, w.reply.LimitBytes
 	wt.args, _ = cloneArgs(r, nil)
 	if len(r.keys) > len(wait.Keys) {
@@ -63,12 +65,36 @@ func (w *worker) block(r *request) *waiter {
 			// If the key is named twice, this waiter is already its last.
 			if last := k.waiters.Back(); last == nil || last.Value != wt {
 				wt.links = append(wt.links, waitLink{k, k.waiters.PushBack(wt)})
+				k.countLossWaiter(wt, 1)
 			}
 		})
 	}
 	c.waiter.Store(wt)
+	w.planRetry(wt)
 	e.blocked.Add(1)
 	return wt
+}
+
+func (k *observedKey) countLossWaiter(wt *waiter, delta int) {
+	if wt.onLoss {
+		k.lossWaiters += delta
+	}
+}
+
+func milliseconds(ms int64) time.Duration {
+	return time.Duration(min(ms, math.MaxInt64/int64(time.Millisecond))) * time.Millisecond
+}
+
+// planRetry sets the timer that a handler which has just blocked may have asked for.
+func (w *worker) planRetry(wt *waiter) {
+	e, l, inMs := w.engine, wt.client.loop, w.call.Wait.RetryInMs
+	if inMs > 0 {
+		l.net.Post(func() {
+			if wt.retryTimer.Stop(); wt.client.waiter.Load() == wt {
+				wt.retryTimer = l.net.After(milliseconds(inMs), func() { e.retry(wt) })
+			}
+		})
+	}
 }
 
 // awaitWaiter is the part of blocking that must happen on the owner's loop.
@@ -76,8 +102,8 @@ func (w *worker) awaitWaiter() {
 	c, wt := w.owner, w.waiter
 	c.state, w.waiter = blocked, nil
 	if wt.timeoutMs > 0 {
-		e, delay := w.engine, time.Duration(min(wt.timeoutMs, math.MaxInt64/int64(time.Millisecond)))*time.Millisecond
-		wt.timer = c.loop.net.After(delay, func() { e.interrupt(wt, (*resp.Writer).NullArray) })
+		e := w.engine
+		wt.timer = c.loop.net.After(milliseconds(wt.timeoutMs), func() { e.interrupt(wt, (*resp.Writer).NullArray) })
 	}
 }
 
@@ -89,6 +115,7 @@ func (e *Engine) interrupt(wt *waiter, reply func(*resp.Writer)) bool {
 		return false
 	}
 	reply(&wt.reply)
+	wt.client.loop.meter.addLap([]commandRun{{wt.command, 1}}, 0, store.Counters{})
 	e.endWait(wt, 0)
 	return true
 }
@@ -98,7 +125,10 @@ func (e *Engine) endWait(wt *waiter, needsOffset uint64) {
 	c := wt.client
 	wt.done, wt.needsOffset = true, needsOffset
 	for _, link := range wt.links {
-		e.observers.leave(link.key, func() { link.key.waiters.Remove(link.element) })
+		e.observers.leave(link.key, func() {
+			link.key.waiters.Remove(link.element)
+			link.key.countLossWaiter(wt, -1)
+		})
 	}
 	c.waiter.Store(nil)
 	c.EditProfile(func(p *command.Profile) { p.Blocked = false })
@@ -118,8 +148,10 @@ func (wt *waiter) wake() {
 	}
 	c.wokenEarly, c.lastActiveMs = nil, c.loop.engine.Clock.NowMs()
 	wt.timer.Stop()
+	wt.retryTimer.Stop()
 	c.resume()
 	c.deliver(&wt.reply, wt.needsOffset)
+	c.receiveLater()
 }
 
 // cancelWait ends a client's wait, if it has one, with no reply.

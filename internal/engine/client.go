@@ -32,6 +32,7 @@ type client struct {
 	hasBacklog bool
 	// lockFailures counts the times that its next command has been parked.
 	lockFailures int
+	paused       bool
 
 	multi   *transaction
 	watches []*observedKey
@@ -42,8 +43,13 @@ type client struct {
 	wokenEarly *waiter
 	killed     atomic.Bool
 
-	held          []heldReply
-	heldBytes     int
+	held      []heldReply
+	heldBytes int
+	// later holds messages that must follow a reply which is on its way to the loop.
+	later      []heldReply
+	laterBytes int
+	// wasSubscribed is Subscribed as of its last reply, which the loop may always read.
+	wasSubscribed bool
 	overSoftSince time.Duration
 	bufferedBytes atomic.Int64
 
@@ -56,6 +62,9 @@ type client struct {
 }
 
 func (c *client) mayRun() bool { return c.state == running && !c.killed.Load() }
+
+// wakeUp has the loop resume a parked client. Any goroutine may call it.
+func (c *client) wakeUp() { c.loop.net.Post(c.resume) }
 
 // resume lets a client that was waiting run its remaining input.
 func (c *client) resume() {
@@ -74,7 +83,7 @@ func (c *client) settle() {
 		return
 	}
 	// A wait that cannot be cancelled has been served, and its reply is on its way.
-	if c.conn.Ended() && (c.state == blocked && c.loop.engine.cancelWait(c) || c.state == running && !c.hasBacklog) {
+	if c.conn.Ended() && (c.paused || c.state == blocked && c.loop.engine.cancelWait(c) || c.state == running && !c.hasBacklog) {
 		c.state = closing
 	}
 	if c.state == closing {
@@ -104,20 +113,32 @@ func (c *client) close() {
 	if c.state != detached { // else it is settled again when its command ends
 		c.state = closed
 		e.cancelWait(c)
-		c.endTransaction()
-		c.held, c.heldBytes = nil, 0
+		c.endPause()
+		c.forgetSession()
+		c.held, c.heldBytes, c.later, c.laterBytes = nil, 0, nil, 0
 		c.account(0)
 	}
 	c.conn.Close()
 }
 
+// forgetSession ends what a client has started: its transaction, its subscriptions
+// and the like.
+func (c *client) forgetSession() {
+	c.endTransaction()
+	for _, reset := range c.loop.engine.Table.Reset {
+		reset(&c.Client)
+	}
+}
+
 // publish shows other clients what this one has been doing.
 func (c *client) publish() {
+	c.wasSubscribed = c.Subscribed
 	activity := command.Activity{
 		LastCommand: c.lastCommand, LastActiveMs: c.lastActiveMs, DB: c.DB, Queued: -1, Watched: len(c.watches),
 		InputBytes: len(c.conn.Input), OutputBytes: c.unsentBytes(),
 		NetInBytes: c.conn.InBytes, NetOutBytes: c.sentBytes, Commands: c.commands,
-		FD: c.conn.FD(), Loop: c.loop.id, RESP3: c.resp3, Blocked: c.state == blocked && c.waiter.Load() != nil, NoTouch: c.NoTouch,
+		FD: c.conn.FD(), Loop: c.loop.id, RESP3: c.resp3, Blocked: c.paused || c.state == blocked && c.waiter.Load() != nil,
+		Subscribed: c.Subscribed, Monitor: c.Monitor, NoTouch: c.NoTouch,
 	}
 	if c.multi != nil {
 		activity.Queued, activity.QueuedBytes = len(c.multi.calls), c.multi.sizeBytes

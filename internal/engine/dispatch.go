@@ -8,104 +8,49 @@ import (
 	"github.com/quoitdb/quoit/internal/store"
 )
 
-const (
-	errNoAuth    command.Error = "NOAUTH Authentication required."
-	errNoMemory  command.Error = "OOM command not allowed when used memory > 'maxmemory'."
-	errNotInside command.Error = "ERR Command not allowed inside a transaction"
-
-	// maxLockFailures is how often a command is parked before it runs as the open
-	// transaction, which nothing can starve.
-	maxLockFailures = 2
-)
+// maxLockFailures is how often a command is parked before it runs as the open
+// transaction, which nothing can starve.
+const maxLockFailures = 2
 
 // dispatch runs, queues or refuses the owner's request, and reports false if it
 // must be tried again later.
 func (w *worker) dispatch(r *request) (consumed bool) {
-	c, cmd := r.client, r.command
+	c, mark := r.client, w.reply.Len()
 	if len(r.args) == 0 {
 		if r.err != nil {
 			w.fail(r.err)
 			c.Closing = true
 		}
-		return true
-	}
-	mark := w.reply.Len()
-	c.lastCommand = cmd
-	switch err := w.admit(r); {
-	case err != nil:
-		w.reject(r, err)
-	case c.multi != nil && !cmd.Immediate:
-		c.multi.add(r)
-		w.reply.Status("QUEUED")
-	case !w.execute(r):
+	} else if !w.route(r) {
 		return false
 	}
 	if c.Silenced != 0 {
-		w.reply.Truncate(mark)
+		if !w.call.Unsilenced {
+			w.reply.Truncate(mark)
+		}
 		if c.Silenced != command.Forever {
 			c.Silenced--
 		}
 	}
+	w.call.Unsilenced = false
 	return true
 }
 
-// admit returns why a request may not run now, if there is a reason.
-func (w *worker) admit(r *request) error {
-	if r.err != nil {
-		return r.err
-	}
-	c, flags := r.client, r.command.Spec.Flags
-	if flags&spec.NoAuth == 0 && c.needsAuth() {
-		return errNoAuth
-	}
-	if c.multi != nil {
-		if flags&spec.NoMulti != 0 {
-			return errNotInside
-		}
-		if r.command.Spec == &spec.Exec {
-			flags |= c.multi.flags
-		}
-	}
-	if flags&spec.DenyOOM != 0 && w.engine.settings.maxMemory.Load() != 0 && w.outOfMemory() {
-		return errNoMemory
-	}
-	return nil
-}
-
-// outOfMemory reports whether the data is over maxmemory, not counting what has
-// been deleted and only waits to be freed.
-func (w *worker) outOfMemory() bool {
-	ks := w.engine.Keyspace
-	for ks.RoughlyUsedBytes() > w.engine.settings.maxMemory.Load() {
-		if !ks.Reap() {
-			pending, _ := ks.Garbage()
-			return pending == 0
-		}
-	}
-	return false
-}
-
-// reject answers a request that was not admitted, and spoils its transaction.
-func (w *worker) reject(r *request, err error) {
+func (w *worker) route(r *request) (consumed bool) {
 	c := r.client
-	if r.command == nil && (command.Is(r.args[0], "post") || command.Is(r.args[0], "host:")) {
-		// A web page can make a browser send commands in the body of a request.
-		w.engine.Log.Warn("dropping a connection that speaks HTTP", "addr", c.Addr)
-		w.reply.Truncate(0)
-		c.Closing = true
-		return
+	c.lastCommand = r.command
+	switch err := w.admit(r); {
+	case err != nil:
+		w.reject(r, err)
+	case c.multi == nil || r.command.Immediate:
+		return w.execute(r)
+	case w.heldByPause(r):
+		return false
+	default:
+		c.multi.add(r)
+		w.reply.Status("QUEUED")
 	}
-	if r.command != nil {
-		w.meter.countCommand(r.command, func(t *commandTotals) { t.rejected++ })
-		if r.command.Spec == &spec.Exec {
-			c.endTransaction()
-			err = errExecRefused(err)
-		}
-	}
-	if c.multi != nil {
-		c.multi.spoiled = true
-	}
-	w.fail(err)
+	return true
 }
 
 // fail writes an error reply.
@@ -120,10 +65,18 @@ func (w *worker) execute(r *request) bool {
 	if busy := w.begin(r); busy != nil {
 		c.state = parked
 		c.lockFailures++
-		busy.Notify(func() { c.loop.net.Post(c.resume) })
+		busy.Notify(c.wakeUp)
 		return false
 	}
 	c.lockFailures = 0
+	// A pause begins under every lock, so one that is not seen here begins later.
+	if w.tx.KeepExpired = w.engine.pause.Load() != nil; w.tx.KeepExpired {
+		if w.heldByPause(r) {
+			w.tx.Commit()
+			return false
+		}
+		w.tx.KeepExpired = w.engine.pause.Load() != nil && !mayWrite(r.command) && (c.multi == nil || !c.multi.mayWrite)
+	}
 	w.refreshClock()
 	w.current, w.call.MayBlock = r, r.command.Spec.Flags&spec.Blocking != 0
 	if w.invoke(r.command, r.args) {
@@ -170,17 +123,36 @@ func (w *worker) invoke(cmd *command.Command, args [][]byte) (blocks bool) {
 			w.fail(err)
 			w.meter.countCommand(cmd, func(t *commandTotals) { t.failed++ })
 		}
+	} else if cmd.Spec == &spec.FlushAll || cmd.Spec == &spec.FlushDB {
+		for _, flushed := range w.engine.Table.Flushed {
+			flushed(call)
+		}
 	}
-	// A blocked command was counted when it first ran.
-	if call.Ready == nil {
+	if taps := w.engine.Table.Taps(); taps != nil || call.Client.Tracker != nil {
+		w.tap(taps, cmd, args)
+	}
+	// A blocked command is counted when its wait ends.
+	if !blocks {
 		w.afterCommand(cmd, args, timing, call.Reply.Len()-mark)
 	}
 	return blocks
 }
 
-// commit ends the transaction, having served the clients that it woke, and
-// returns the offset that its own reply needs.
+func (w *worker) tap(taps []*command.Tap, cmd *command.Command, args [][]byte) {
+	if tracker := w.call.Client.Tracker; tracker != nil {
+		tracker.Ran(&w.call, cmd, args)
+	}
+	for _, tap := range taps {
+		tap.Ran(&w.call, cmd, args)
+	}
+}
+
+// commit ends the transaction, having sent its messages and served the clients
+// that it woke, and returns the offset that its own reply needs.
 func (w *worker) commit() uint64 {
+	if !w.outbox.Empty() {
+		w.postMessages()
+	}
 	if len(w.ready) > 0 {
 		w.serveReady()
 	}

@@ -24,6 +24,7 @@ import (
 	"github.com/quoitdb/quoit/internal/command"
 	"github.com/quoitdb/quoit/internal/config"
 	"github.com/quoitdb/quoit/internal/journal"
+	"github.com/quoitdb/quoit/internal/push"
 	"github.com/quoitdb/quoit/internal/store"
 )
 
@@ -72,6 +73,10 @@ type Engine struct {
 		*worker
 	}
 	meters []*meter
+	office push.Office
+	pause  atomic.Pointer[pause]
+	// keepsExpired turns active expiry off.
+	keepsExpired atomic.Bool
 
 	// bufferedBytes is the memory held on behalf of all clients.
 	bufferedBytes atomic.Int64
@@ -101,6 +106,9 @@ func New(options Options) *Engine {
 
 // Start runs the loops and the background work.
 func (e *Engine) Start() error {
+	if e.Table.Access == nil {
+		e.Table.Access = passwordAccess{e}
+	}
 	for id := range e.Loops {
 		l, err := e.newLoop(id)
 		if err != nil {
@@ -149,7 +157,7 @@ func (e *Engine) Close() {
 // ExpireNow removes the keys, and times out the clients, that the clock has
 // overtaken. Without it they go within a moment anyway.
 func (e *Engine) ExpireNow() {
-	for {
+	for e.expiresActively() {
 		var busy *store.Lock
 		e.errand(func(w *worker) {
 			var sweeper store.Sweeper
@@ -168,6 +176,11 @@ func (e *Engine) ExpireNow() {
 	}
 }
 
+// SetActiveExpiry says whether to remove expired keys that nobody asks for.
+func (e *Engine) SetActiveExpiry(on bool) { e.keepsExpired.Store(!on) }
+
+func (e *Engine) expiresActively() bool { return !e.keepsExpired.Load() && e.currentPause() == nil }
+
 // errand runs a task, which may wait, on a worker that belongs to no loop.
 func (e *Engine) errand(task func(*worker)) {
 	e.errands.Lock()
@@ -176,4 +189,5 @@ func (e *Engine) errand(task func(*worker)) {
 	w.startLap()
 	task(w)
 	w.endLap()
+	w.congested = nil
 }

@@ -95,12 +95,18 @@ func (j *janitor) sweep() {
 	w.startLap()
 	checked, expired := 0, 0
 	j.pace(func(spent time.Duration) bool {
+		if !j.engine.expiresActively() {
+			return false
+		}
 		result := j.sweeper.Step(w.tx)
 		w.commit()
 		checked, expired = checked+result.Checked, expired+result.Expired
 		w.endLap()
 		w.refreshClock()
-		return !result.Done && (spent < idleSweepBudget || expired*staleDivisor >= checked)
+		// A loop that is behind with notifications gets time to catch up.
+		congested := w.congested != nil
+		w.congested = nil
+		return !result.Done && !congested && (spent < idleSweepBudget || expired*staleDivisor >= checked)
 	})
 }
 

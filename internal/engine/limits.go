@@ -17,7 +17,7 @@ const (
 	smallClientBytes = 32 << 10
 )
 
-func (c *client) needsAuth() bool { return !c.Authenticated && c.loop.engine.needsPassword() }
+func (c *client) needsAuth() bool { return !c.Authenticated && c.loop.engine.Table.Access.NeedsLogin() }
 
 func (c *client) inputBytes() int {
 	size := len(c.conn.Input) + c.parser.PendingArgs()*argOverheadBytes
@@ -27,10 +27,14 @@ func (c *client) inputBytes() int {
 	return size
 }
 
-func (c *client) unsentBytes() int { return c.conn.UnsentBytes() + c.heldBytes }
+func (c *client) unsentBytes() int { return c.conn.UnsentBytes() + c.heldBytes + c.laterBytes }
 
 func (c *client) outputLimit() config.OutputLimit {
-	return c.loop.engine.settings.outputLimits.Load(config.NormalClient)
+	class := config.NormalClient
+	if c.wasSubscribed {
+		class = config.PubSubClient
+	}
+	return c.loop.engine.settings.outputLimits.Load(class)
 }
 
 // overLimit reports, and logs, a client that holds more input or output than it may.
@@ -132,5 +136,5 @@ func (c *client) isIdle(nowMs int64) bool {
 	}
 	c.movedBytes = moved
 	seconds := c.loop.engine.settings.idleSeconds.Load()
-	return seconds > 0 && (c.state == running || c.state == closing) && (nowMs-c.lastActiveMs)/1000 > seconds
+	return seconds > 0 && (c.state == running && !c.Subscribed && !c.Monitor || c.state == closing) && (nowMs-c.lastActiveMs)/1000 > seconds
 }

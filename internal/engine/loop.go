@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/quoitdb/quoit/internal/netloop"
+	"github.com/quoitdb/quoit/internal/push"
 )
 
 // patrolInterval is how often a loop looks for clients whose time has run out.
@@ -13,10 +14,11 @@ const patrolInterval = time.Second
 
 // loop is one network loop and what its clients share.
 type loop struct {
-	engine *Engine
-	id     int
-	net    *netloop.Loop[*client]
-	meter  *meter
+	engine  *Engine
+	id      int
+	net     *netloop.Loop[*client]
+	meter   *meter
+	mailbox *push.Mailbox
 	// clientCount is guarded by the client list's lock.
 	clientCount int
 	stopping    bool
@@ -24,6 +26,9 @@ type loop struct {
 	// gated holds the clients whose replies wait at the commit gate.
 	gated    []*client
 	hasGated atomic.Bool
+
+	paused     []*client
+	pauseTimer *netloop.Timer
 }
 
 func (e *Engine) newLoop(id int) (*loop, error) {
@@ -32,6 +37,8 @@ func (e *Engine) newLoop(id int) (*loop, error) {
 		return nil, err
 	}
 	l := &loop{engine: e, id: id, net: network, meter: e.newMeter()}
+	deliver := func() { l.mailbox.Deliver() }
+	l.mailbox = e.office.NewMailbox(func() { network.Post(deliver) })
 	network.After(patrolInterval, l.patrol)
 	return l, nil
 }

@@ -150,3 +150,14 @@ func (t *totals) add(other *totals, detailed bool) {
 		}
 	}
 }
+
+// Latencies returns how long each command that has been called took.
+func (e *Engine) Latencies() map[*command.Command]*stats.Histogram {
+	latencies := map[*command.Command]*stats.Histogram{}
+	for id, t := range e.sum(true).byCommand {
+		if t != nil && t.latency.Total() > 0 {
+			latencies[e.Table.ByID()[id]] = &t.latency
+		}
+	}
+	return latencies
+}

@@ -14,6 +14,7 @@ type transaction struct {
 	// keys are those of the watches and of every call, for EXEC to lock.
 	keys      []store.Key
 	open      bool
+	mayWrite  bool
 	flags     spec.Flag
 	spoiled   bool // a command was refused
 	sizeBytes int
@@ -50,6 +51,7 @@ func (t *transaction) add(r *request) {
 	args, t.keys = cloneArgs(r, t.keys)
 	t.calls = append(t.calls, queuedCall{r.command, args})
 	t.open = t.open || r.command.IsOpen != nil && r.command.IsOpen(args)
+	t.mayWrite = t.mayWrite || mayWrite(r.command)
 	t.flags |= r.command.Spec.Flags
 	t.sizeBytes += r.sizeBytes + len(args)*argOverheadBytes
 }
@@ -61,6 +63,11 @@ func (c *client) endTransaction() {
 
 func errExecRefused(cause error) error {
 	return command.Error("EXECABORT Transaction discarded because of: " + strings.TrimPrefix(cause.Error(), "ERR "))
+}
+
+func errRightsLost(cause error) error {
+	return command.Error("NOPERM ACLs rules changed between the moment the transaction was accumulated and the EXEC call. " +
+		"This command is no longer allowed for the following reason: " + strings.TrimPrefix(cause.Error(), "NOPERM "))
 }
 
 // Multi starts to queue the owner's commands.
@@ -103,20 +110,26 @@ func (w *worker) Exec() error {
 		return nil
 	}
 	w.reply.Array(len(t.calls))
+	w.call.InMulti = true
 	for _, call := range t.calls {
+		if err := w.checkAccess(call.command, call.args, "multi"); err != nil {
+			w.refuse(call.command, errRightsLost(err))
+			continue
+		}
 		w.invoke(call.command, call.args)
 		w.tx.Step()
 		c.commands++
 	}
-	w.call.Rewritten = true // each command has journalled itself
+	w.call.InMulti, w.call.Rewritten = false, true // each command has journalled itself
 	return nil
 }
 
 // Reset returns the owner to the state of a new connection.
 func (w *worker) Reset() {
 	c := w.owner
-	c.endTransaction()
-	c.DB, c.NoTouch, c.Silenced, c.Authenticated = 0, false, 0, !w.engine.needsPassword()
+	c.forgetSession()
+	c.DB, c.NoTouch, c.Silenced = 0, false, 0
+	w.engine.Table.Access.Welcome(&c.Client)
 	w.reply.RESP3 = false
 	c.EditProfile(func(p *command.Profile) { p.Name, p.NoEvict = "", false })
 }

@@ -32,6 +32,8 @@ type observedKey struct {
 	shard    *observerShard
 	watchers map[*client]struct{}
 	waiters  list.List // of *waiter, oldest first
+	// lossWaiters counts the waiters that must hear if the key goes.
+	lossWaiters int
 	// isReady is set while it is in some worker's ready list.
 	isReady bool
 }
@@ -92,6 +94,9 @@ func (w *worker) ObservedKeys(db int) []store.Key {
 func (w *worker) Changed(changes []store.Change) {
 	for i := range changes {
 		change := &changes[i]
+		if change.Event == store.EventKeyMiss {
+			continue
+		}
 		shard := &w.engine.observers.shards[store.PartitionOf(change.Key.Slot)]
 		shard.mu.Lock()
 		if k := shard.keys[keyID{change.DB, string(change.Key.Name)}]; k != nil {
@@ -104,5 +109,8 @@ func (w *worker) Changed(changes []store.Change) {
 			}
 		}
 		shard.mu.Unlock()
+	}
+	for _, changed := range w.engine.Table.Changed {
+		changed(&w.call, changes)
 	}
 }

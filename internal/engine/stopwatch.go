@@ -14,8 +14,11 @@ import (
 const (
 	largeReplyBytes = 16 << 10
 	largeSteps      = 512
+	maxLapCalls     = 2 * groupSize
 	// clockSlack is how stale the time of day may be.
 	clockSlack = 100 * time.Microsecond
+	// If commands quicker than this count as slow, each is timed alone.
+	preciseBelow = time.Millisecond
 )
 
 // stopwatch is the part of a worker that counts and times its commands.
@@ -25,6 +28,11 @@ type stopwatch struct {
 	// clockReadAt is when the transaction's clock was last set.
 	clockReadAt time.Duration
 	pending     []commandRun
+	// suspect is the command to blame if the lap turns out slow: its last that
+	// is not known to be fast, or else its first.
+	suspect  queuedCall
+	precise  bool
+	lapCalls int
 }
 
 // commandRun is one command, called some times in a row.
@@ -44,7 +52,13 @@ type timing struct {
 func (w *worker) startLap() {
 	w.lapStart = w.engine.Clock.Real()
 	w.clockReadAt = w.lapStart
+	w.choosePrecision()
 	w.tx.SetClock(w.engine.Clock.NowMs())
+}
+
+func (w *worker) choosePrecision() {
+	slow := time.Duration(w.engine.Table.SlowNanos.Load())
+	w.precise = slow >= 0 && slow < preciseBelow
 }
 
 // refreshClock keeps the time of day current after a slow command. It must be
@@ -57,7 +71,7 @@ func (w *worker) refreshClock() {
 }
 
 func (w *worker) beforeCommand(cmd *command.Command) timing {
-	if len(cmd.Spec.Keys) > 0 || cmd.Spec.Flags&spec.Fast != 0 {
+	if !w.precise && (len(cmd.Spec.Keys) > 0 || cmd.Spec.Flags&spec.Fast != 0) {
 		return timing{steps: w.tx.Steps()}
 	}
 	w.endLap()
@@ -73,16 +87,25 @@ func (w *worker) afterCommand(cmd *command.Command, args [][]byte, t timing, rep
 		t.start = w.lapStart
 		w.recordLap(0)
 	default:
+		if w.suspect.command == nil || cmd.Spec.Flags&spec.Fast == 0 {
+			w.suspect.command, w.suspect.args = cmd, args
+		}
 		if last := len(w.pending) - 1; last >= 0 && w.pending[last].command == cmd {
 			w.pending[last].calls++
 		} else {
 			w.pending = append(w.pending, commandRun{cmd, 1})
 		}
+		// A long transaction must not add up to one slow lap.
+		if w.lapCalls++; w.lapCalls == maxLapCalls {
+			w.endLap()
+		}
 		return
 	}
 	w.lapStart = w.engine.Clock.Real()
 	w.pending = append(w.pending, commandRun{cmd, 1})
+	w.suspect = queuedCall{cmd, args}
 	w.recordLap(w.lapStart - t.start)
+	w.choosePrecision()
 }
 
 // endLap records the commands since the lap started, and starts the next.
@@ -96,6 +119,11 @@ func (w *worker) endLap() {
 }
 
 func (w *worker) recordLap(elapsed time.Duration) {
+	hooks := &w.engine.Table.Hooks
+	if slow := time.Duration(hooks.SlowNanos.Load()); slow >= 0 && elapsed >= slow && w.suspect.command != nil {
+		hooks.Slow(&w.call, w.suspect.command, w.suspect.args, elapsed)
+	}
+	w.suspect, w.lapCalls = queuedCall{}, 0
 	w.written += w.tx.Counters.Changes
 	w.meter.addLap(w.pending, elapsed, w.tx.Counters)
 	w.pending, w.tx.Counters = w.pending[:0], store.Counters{}

@@ -6,9 +6,13 @@ import "github.com/quoitdb/quoit/internal/store"
 // and those that they make possible in turn.
 func (w *worker) serveReady() {
 	caller := w.call
+	w.endLap()
 	w.tx.Seal()
 	for i := 0; i < len(w.ready); i++ {
 		w.serveKey(w.ready[i])
+	}
+	if !w.outbox.Empty() {
+		w.postMessages()
 	}
 	clear(w.ready)
 	w.ready, w.call = w.ready[:0], caller
@@ -18,16 +22,17 @@ func (w *worker) serveReady() {
 func (w *worker) serveKey(k *observedKey) {
 	k.shard.mu.Lock()
 	k.isReady = false
+	lossMatters := k.lossWaiters > 0
 	k.shard.mu.Unlock()
 	// Most pushes serve one of many waiters, so they are fetched a few at a time.
 	for after, count := int64(0), 2; ; count *= 2 {
 		waiters := k.waitersAfter(after, count)
 		for _, wt := range waiters {
 			kind := w.kindOf(k)
-			if kind == store.Any {
+			if kind == store.Any && !lossMatters {
 				return
 			}
-			if kind == wt.kind && !w.serveWaiter(wt) {
+			if (kind == wt.kind || wt.onLoss) && !w.serveWaiter(wt) {
 				w.serveLater(k)
 				return
 			}
@@ -78,7 +83,15 @@ func (w *worker) serveWaiter(wt *waiter) bool {
 			w.call.Ready = append(w.call.Ready, link.key.Name)
 		}
 	}
-	if blocks := w.invoke(wt.command, wt.args); !blocks {
+	blocks := false
+	if err := w.checkAccess(wt.command, wt.args, "toplevel"); err != nil {
+		w.refuse(wt.command, err)
+	} else {
+		blocks = w.invoke(wt.command, wt.args)
+	}
+	if w.endLap(); blocks {
+		w.planRetry(wt)
+	} else {
 		w.engine.endWait(wt, w.tx.Seal())
 	}
 	return true
@@ -87,14 +100,36 @@ func (w *worker) serveWaiter(wt *waiter) bool {
 // serveLater keeps a key from other clients until an open transaction, which can
 // wait for any lock, has served it.
 func (w *worker) serveLater(k *observedKey) {
-	e := w.engine
 	w.tx.Reserve(k.Slot)
+	w.engine.openErrand(func(w *worker) {
+		w.tx.Unreserve(k.Slot)
+		w.ready = append(w.ready, k)
+	})
+}
+
+// retry runs a blocked command again although none of its keys has changed.
+func (e *Engine) retry(wt *waiter) {
+	if left, _ := e.Paused(); left > 0 {
+		wt.retryTimer = wt.client.loop.net.After(left, func() { e.retry(wt) })
+		return
+	}
+	e.openErrand(func(w *worker) {
+		for _, link := range wt.links {
+			w.tx.Extend(link.key.Slot)
+		}
+		caller := w.call
+		w.serveWaiter(wt)
+		w.call = caller
+	})
+}
+
+// openErrand soon runs a task in an open transaction, off the loops.
+func (e *Engine) openErrand(task func(*worker)) {
 	e.goroutines.Go(func() {
 		e.errand(func(w *worker) {
 			w.tx.WaitOpen()
-			w.tx.Unreserve(k.Slot)
 			w.startLap()
-			w.ready = append(w.ready, k)
+			task(w)
 			w.commit()
 		})
 	})

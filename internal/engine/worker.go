@@ -3,6 +3,7 @@ package engine
 import (
 	"github.com/quoitdb/quoit/internal/command"
 	"github.com/quoitdb/quoit/internal/netloop"
+	"github.com/quoitdb/quoit/internal/push"
 	"github.com/quoitdb/quoit/internal/resp"
 	"github.com/quoitdb/quoit/internal/store"
 )
@@ -33,6 +34,9 @@ type worker struct {
 	waiter   *waiter
 	detached bool
 
+	outbox push.Outbox
+	// congested is a mailbox that its messages have overfilled.
+	congested *push.Mailbox
 	// ready holds the changed keys that clients are blocked on.
 	ready []*observedKey
 	// written counts the changes since the last help with upkeep.
@@ -43,7 +47,7 @@ func (e *Engine) newWorker(l *loop, m *meter) *worker {
 	w := &worker{engine: e, loop: l, group: make([]request, 0, groupSize)}
 	w.meter = m
 	w.tx = e.Keyspace.NewTx(w)
-	w.call = command.Call{Tx: w.tx, Reply: &w.reply, Session: w}
+	w.call = command.Call{Tx: w.tx, Reply: &w.reply, Outbox: &w.outbox, Session: w}
 	return w
 }
 
@@ -121,6 +125,7 @@ func (w *worker) rejoin() {
 		if c.wokenEarly != nil {
 			c.wokenEarly.wake()
 		}
+		c.receiveLater()
 		c.settle()
 	})
 }
