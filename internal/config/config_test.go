@@ -70,16 +70,15 @@ func TestValuesNormalise(t *testing.T) {
 func TestUpdateRefusesAsRedisDoes(t *testing.T) {
 	const failed = "CONFIG SET failed (possibly related to argument "
 	for pair, want := range map[[2]string]string{
-		{"include", "x"}:                  "Unknown option or number of arguments for CONFIG SET - 'include'",
-		{"Databases", "1"}:                failed + "'Databases') - can't set immutable config",
-		{"dir", "/"}:                      failed + "'dir') - can't set protected config",
-		{"TIMEOUT", "2"}:                  failed + "'TIMEOUT') - duplicate parameter",
-		{"LUA-time-limit", "x"}:           failed + "'lua-time-limit') - argument couldn't be parsed into an integer",
-		{"port", "65536"}:                 failed + "'port') - argument must be between 0 and 65535 inclusive",
-		{"maxmemory", "-1"}:               failed + "'maxmemory') - argument must be a memory value",
-		{"appendfsync", "often"}:          failed + "'appendfsync') - argument(s) must be one of the following: everysec, always, no",
-		{"save", "1"}:                     failed + "'save') - Invalid save parameters",
-		{"notify-keyspace-events", "KEA"}: failed + "'notify-keyspace-events') - keyspace notifications are not supported",
+		{"include", "x"}:         "Unknown option or number of arguments for CONFIG SET - 'include'",
+		{"Databases", "1"}:       failed + "'Databases') - can't set immutable config",
+		{"dir", "/"}:             failed + "'dir') - can't set protected config",
+		{"TIMEOUT", "2"}:         failed + "'TIMEOUT') - duplicate parameter",
+		{"LUA-time-limit", "x"}:  failed + "'lua-time-limit') - argument couldn't be parsed into an integer",
+		{"port", "65536"}:        failed + "'port') - argument must be between 0 and 65535 inclusive",
+		{"maxmemory", "-1"}:      failed + "'maxmemory') - argument must be a memory value",
+		{"appendfsync", "often"}: failed + "'appendfsync') - argument(s) must be one of the following: everysec, always, no",
+		{"save", "1"}:            failed + "'save') - Invalid save parameters",
 	} {
 		c := New()
 		if err := c.Update([][2]string{{"timeout", "1"}, pair}, false); fmt.Sprint(err) != want {

@@ -2,15 +2,18 @@ package node
 
 import (
 	"github.com/quoitdb/quoit/internal/command"
+	"github.com/quoitdb/quoit/internal/commands/acls"
 	"github.com/quoitdb/quoit/internal/commands/connection"
 	"github.com/quoitdb/quoit/internal/commands/hashes"
 	"github.com/quoitdb/quoit/internal/commands/introspect"
 	"github.com/quoitdb/quoit/internal/commands/keys"
 	"github.com/quoitdb/quoit/internal/commands/lists"
+	pubsubcmd "github.com/quoitdb/quoit/internal/commands/pubsub"
 	"github.com/quoitdb/quoit/internal/commands/server"
 	"github.com/quoitdb/quoit/internal/commands/sets"
 	"github.com/quoitdb/quoit/internal/commands/settings"
 	"github.com/quoitdb/quoit/internal/commands/strings"
+	trackingcmd "github.com/quoitdb/quoit/internal/commands/tracking"
 	"github.com/quoitdb/quoit/internal/commands/transactions"
 	"github.com/quoitdb/quoit/internal/commands/zsets"
 	"github.com/quoitdb/quoit/internal/config"
@@ -25,8 +28,12 @@ func (n *Node) registerCommands(t *command.Table, cfg *config.Config, info *stat
 	lists.Register(t)
 	zsets.Register(t)
 	transactions.Register(t)
-	connection.Register(t, cfg, n.engine)
+	pubsubcmd.Register(t, cfg, info, n.keyspace.ObserveAll)
+	trackingcmd.Register(t, cfg, info, n.engine, n.keyspace.ObserveAll)
+	guard := acls.NewGuard(n.users, cfg, n.engine, n.clock, n.engine.Log)
+	connection.Register(t, guard, n.engine)
 	server.Register(t, n, info)
 	settings.Register(t, cfg, info.Reset)
-	introspect.Register(t) // last, since it describes the others
+	acls.Register(t, guard, info) // after the commands that subscribe
+	introspect.Register(t)        // last, since it describes the others
 }

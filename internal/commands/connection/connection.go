@@ -3,8 +3,9 @@
 package connection
 
 import (
+	"bytes"
+
 	"github.com/quoitdb/quoit/internal/command"
-	"github.com/quoitdb/quoit/internal/config"
 	"github.com/quoitdb/quoit/internal/spec"
 )
 
@@ -19,18 +20,19 @@ type Clients interface {
 }
 
 type family struct {
-	clients  Clients
-	password *config.String
+	clients Clients
+	logins  Logins
 }
 
 // Register adds the family.
-func Register(t *command.Table, cfg *config.Config, clients Clients) {
-	f := &family{clients, cfg.String("requirepass")}
-	t.Add(&spec.Ping, ping)
+func Register(t *command.Table, logins Logins, clients Clients) {
+	f := &family{clients, logins}
+	t.Add(&spec.Ping, ping).WhileSubscribed = true
 	t.Add(&spec.Echo, echo)
 	t.Add(&spec.Select, selectDB)
-	t.Add(&spec.Quit, quit).Immediate = true
-	t.Add(&spec.Reset, reset).Immediate = true
+	for _, cmd := range []*command.Command{t.Add(&spec.Quit, quit), t.Add(&spec.Reset, reset)} {
+		cmd.Immediate, cmd.WhileSubscribed = true, true
+	}
 	t.Add(&spec.Auth, f.auth)
 	t.Add(&spec.Hello, f.hello)
 
@@ -48,13 +50,18 @@ func Register(t *command.Table, cfg *config.Config, clients Clients) {
 }
 
 func ping(c *command.Call) error {
-	switch len(c.Args) {
-	case 1:
-		c.Reply.Status("PONG")
-	case 2:
+	switch {
+	case len(c.Args) > 2:
+		return command.ErrArity(spec.Ping.Name)
+	case c.Client.Subscribed && !c.Reply.RESP3:
+		// Such a client reads everything as a message.
+		c.Reply.Array(2)
+		c.Reply.BulkString("pong")
+		c.Reply.Bulk(bytes.Join(c.Args[1:], nil))
+	case len(c.Args) == 2:
 		c.Reply.Bulk(c.Args[1])
 	default:
-		return command.ErrArity(spec.Ping.Name)
+		c.Reply.Status("PONG")
 	}
 	return nil
 }

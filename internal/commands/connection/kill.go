@@ -10,14 +10,7 @@ import (
 // filter selects clients.
 type filter func(*command.Client) bool
 
-func typeFilter(name []byte) (filter, error) {
-	if !slices.ContainsFunc([]string{"normal", "master", "replica", "slave", "pubsub"}, func(kind string) bool { return command.Is(name, kind) }) {
-		return nil, command.Errorf("ERR Unknown client type '%s'", name)
-	}
-	return func(*command.Client) bool { return command.Is(name, "normal") }, nil
-}
-
-func parseFilter(c *command.Call, name, value []byte) (filter, error) {
+func (f *family) parseFilter(c *command.Call, name, value []byte) (filter, error) {
 	switch {
 	case command.Is(name, "id"):
 		id, err := command.AtLeast(value, 1, "ERR client-id should be greater than 0")
@@ -29,10 +22,11 @@ func parseFilter(c *command.Call, name, value []byte) (filter, error) {
 	case command.Is(name, "type"):
 		return typeFilter(value)
 	case command.Is(name, "user"):
-		if string(value) != defaultUser {
+		user := f.logins.User(string(value))
+		if user == nil {
 			return nil, command.Errorf("ERR No such user '%s'", value)
 		}
-		return func(*command.Client) bool { return true }, nil
+		return func(client *command.Client) bool { return client.User() == user }, nil
 	case command.Is(name, "maxage"):
 		seconds, ok := number.ParseInt(value)
 		if !ok {
@@ -65,7 +59,7 @@ func (f *family) kill(c *command.Call) error {
 			}
 			continue
 		}
-		matches, err := parseFilter(c, rest[0], rest[1])
+		matches, err := f.parseFilter(c, rest[0], rest[1])
 		if err != nil {
 			return err
 		}

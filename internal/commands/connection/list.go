@@ -7,6 +7,7 @@ import (
 
 	"github.com/quoitdb/quoit/internal/command"
 	"github.com/quoitdb/quoit/internal/number"
+	"github.com/quoitdb/quoit/internal/pubsub"
 )
 
 func clientInfo(c *command.Call) error {
@@ -48,15 +49,16 @@ func replyWithClients(c *command.Call, clients []*command.Client) {
 	c.Session.Publish()
 	var text []byte
 	for _, client := range clients {
-		text = appendClient(text, client, c.Tx.NowMs())
+		text = AppendClient(text, client, c.Tx.NowMs())
 	}
 	c.Reply.Verbatim(string(text))
 }
 
-// appendClient appends a client's line. The fields for buffers that Redis keeps
-// for every client are 0, since an idle one has none here.
-func appendClient(dst []byte, client *command.Client, nowMs int64) []byte {
-	p := client.Profile()
+// AppendClient appends a client's line. The fields for buffers that Redis keeps
+// for every client are 0, since an idle one has none here, and so are those
+// that count its reads, which are not counted.
+func AppendClient(dst []byte, client *command.Client, nowMs int64) []byte {
+	p, subscriber := client.Profile(), client.Subscriber.Load()
 	lastCommand, events := "NULL", "r"
 	if p.LastCommand != nil {
 		lastCommand = p.LastCommand.Spec.Name
@@ -64,24 +66,43 @@ func appendClient(dst []byte, client *command.Client, nowMs int64) []byte {
 	if p.OutputBytes > 0 {
 		events = "rw"
 	}
-	dst = fmt.Appendf(dst, "id=%d addr=%s laddr=%s fd=%d name=%s age=%d idle=%d flags=%s db=%d sub=0 psub=0 ssub=0 multi=%d watch=%d ",
+	dst = fmt.Appendf(dst, "id=%d addr=%s laddr=%s fd=%d name=%s age=%d idle=%d flags=%s db=%d sub=%d psub=%d ssub=%d multi=%d watch=%d ",
 		client.ID, client.Addr, client.LocalAddr, p.FD, p.Name, max(nowMs-client.CreatedMs, 0)/1000, max(nowMs-p.LastActiveMs, 0)/1000,
-		flagsOf(client, &p), p.DB, p.Queued, p.Watched)
-	dst = fmt.Appendf(dst, "qbuf=%d qbuf-free=0 argv-mem=0 multi-mem=%d rbs=0 rbp=0 obl=0 oll=%d omem=%d tot-mem=%d ",
-		p.InputBytes, p.QueuedBytes, min(p.OutputBytes, 1), p.OutputBytes, p.InputBytes+p.QueuedBytes+p.OutputBytes)
-	return fmt.Appendf(dst, "events=%s cmd=%s user=%s redir=-1 resp=%d lib-name=%s lib-ver=%s io-thread=%d tot-net-in=%d tot-net-out=%d tot-cmds=%d\n",
-		events, lastCommand, defaultUser, protocolOf(p.RESP3), p.LibName, p.LibVersion, p.Loop, p.NetInBytes, p.NetOutBytes, p.Commands)
+		flagsOf(client, &p), p.DB, subscriber.Count(pubsub.Channel), subscriber.Count(pubsub.Pattern), subscriber.Count(pubsub.Shard), p.Queued, p.Watched)
+	dst = fmt.Appendf(dst, "qbuf=%d qbuf-free=0 argv-mem=0 multi-mem=%d rbs=0 rbp=0 obl=0 oll=%d omem=%d omem-shared=0 omem-unshared=%d tot-mem=%d ",
+		p.InputBytes, p.QueuedBytes, min(p.OutputBytes, 1), p.OutputBytes, p.OutputBytes, p.InputBytes+p.QueuedBytes+p.OutputBytes)
+	dst = fmt.Appendf(dst, "events=%s cmd=%s user=%s redir=%d resp=%d lib-name=%s lib-ver=%s io-thread=%d tot-net-in=%d tot-net-out=%d tot-cmds=%d ",
+		events, lastCommand, client.UserName(), client.Tracking.Load().RedirectID(), protocolOf(p.RESP3), p.LibName, p.LibVersion,
+		p.Loop, p.NetInBytes, p.NetOutBytes, p.Commands)
+	return append(dst, "read-events=0 avg-pipeline-len-sum=0 avg-pipeline-len-cnt=0\n"...)
 }
 
 func flagsOf(client *command.Client, p *command.Profile) string {
 	var letters []byte
+	tracker := client.Tracking.Load()
 	for _, flag := range [...]struct {
 		letter byte
 		isSet  bool
-	}{{'x', p.Queued >= 0}, {'b', p.Blocked}, {'U', client.Unix}, {'e', p.NoEvict}, {'T', p.NoTouch}} {
+	}{
+		{'O', p.Monitor}, {'P', client.Subscriber.Load().Total() > 0}, {'x', p.Queued >= 0}, {'b', p.Blocked},
+		{'t', tracker != nil}, {'R', tracker.Broken()}, {'B', tracker.Options().Broadcast},
+		{'U', client.Unix}, {'e', p.NoEvict}, {'T', p.NoTouch},
+	} {
 		if flag.isSet {
 			letters = append(letters, flag.letter)
 		}
 	}
 	return cmp.Or(string(letters), "N")
+}
+
+// typeFilter selects the clients of one of Redis's types.
+func typeFilter(name []byte) (filter, error) {
+	switch {
+	case command.Is(name, "normal"), command.Is(name, "pubsub"):
+		subscribed := command.Is(name, "pubsub")
+		return func(client *command.Client) bool { return (client.Subscriber.Load().Total() > 0) == subscribed }, nil
+	case command.Is(name, "master"), command.Is(name, "replica"), command.Is(name, "slave"):
+		return func(*command.Client) bool { return false }, nil
+	}
+	return nil, command.Errorf("ERR Unknown client type '%s'", name)
 }
