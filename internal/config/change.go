@@ -11,6 +11,8 @@ import (
 type watcher struct {
 	cells []*cell
 	apply func() error
+	// reloads marks a watcher of OnSet.
+	reloads bool
 }
 
 // OnChange has apply called, once per change, after any of the named settings
@@ -20,7 +22,17 @@ type watcher struct {
 // Apply runs under the lock that serialises changes. It may use handles, Get,
 // Path and Stated, but no other method of the Config.
 func (c *Config) OnChange(apply func() error, names ...string) {
-	w := watcher{apply: apply}
+	c.watch(watcher{apply: apply}, names)
+}
+
+// OnSet is OnChange for settings that name files to read again: apply is called
+// even when a setting is given the value it has. An apply that fails must have
+// had no effect, and is not called again.
+func (c *Config) OnSet(apply func() error, names ...string) {
+	c.watch(watcher{apply: apply, reloads: true}, names)
+}
+
+func (c *Config) watch(w watcher, names []string) {
 	for _, name := range names {
 		w.cells = append(w.cells, c.cell(name))
 	}
@@ -143,7 +155,11 @@ func (d *draft) commit() *failure {
 	for i, w := range d.config.watchers {
 		if c := d.trigger(w); c != nil {
 			if err := w.apply(); err != nil {
-				return &failure{c, errors.Join(err, d.undo(d.config.watchers[:i+1]))}
+				affected := d.config.watchers[:i+1]
+				if w.reloads {
+					affected = affected[:i]
+				}
+				return &failure{c, errors.Join(err, d.undo(affected))}
 			}
 		}
 	}
@@ -167,7 +183,7 @@ func (d *draft) undo(watchers []watcher) (err error) {
 // trigger returns the first change that concerns w, or nil.
 func (d *draft) trigger(w watcher) *change {
 	for i, c := range d.changes {
-		if c.after.text != c.before.text && slices.Contains(w.cells, c.cell) {
+		if (w.reloads || c.after.text != c.before.text) && slices.Contains(w.cells, c.cell) {
 			return &d.changes[i]
 		}
 	}
