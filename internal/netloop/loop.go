@@ -7,8 +7,9 @@
 // connection holds no memory. Output that a socket will not take is kept and
 // written as it can be.
 //
-// On Linux, TCP and Unix sockets are polled with epoll. Any other connection,
-// and every one elsewhere, has goroutines that feed the same loop.
+// On Linux, TCP and Unix sockets are polled with epoll, as is a TLSConn over one.
+// Any other connection, and every one elsewhere, has goroutines that feed the
+// same loop.
 //
 // One goroutine at a time may use a Loop and its connections. Others call Post.
 package netloop
@@ -57,14 +58,14 @@ type Traffic struct {
 // does without epoll even where there is one.
 func New[T any](elapsed func() time.Duration, portable bool) (*Loop[T], error) {
 	l := &Loop[T]{shared: make([]byte, sharedBytes)}
-	l.timers.elapsed = elapsed
+	l.elapsed = elapsed
 	var err error
 	if portable {
 		l.poller = newChannelPoller()
 	} else if l.poller, err = newPoller(); err != nil {
 		return nil, err
 	}
-	l.inbox.wake = l.poller.wake
+	l.wake = l.poller.wake
 	return l, nil
 }
 
@@ -79,13 +80,21 @@ func (l *Loop[T]) Adopt(nc net.Conn, owner T) (*Conn[T], error) {
 	} else {
 		l.conns = append(l.conns, nil)
 	}
+	carrier := nc
+	secure, isTLS := nc.(*TLSConn)
+	if isTLS {
+		carrier = secure.wire.Conn
+	}
 	var err error
-	if c.socket, err = l.poller.adopt(nc, c.token); err != nil {
+	if c.socket, err = l.poller.adopt(carrier, c.token); err != nil {
 		l.spare = append(l.spare, c.token)
 		return nil, err
 	}
 	if c.socket == nil {
 		c.socket = newPumpSocket(nc, &l.pumps, func(e event) { l.Post(func() { c.note(e) }) })
+	} else if isTLS {
+		c.socket = secure.runOn(c.socket)
+		c.note(event{readable: true}) // the handshake may have read a request too
 	}
 	c.fd, l.conns[c.token] = c.socket.fd(), c
 	return c, nil
