@@ -29,6 +29,13 @@ func TestPatchFillsEveryPlaceholder(t *testing.T) {
 	}
 }
 
+func TestRequestNamesItsScript(t *testing.T) {
+	w := workload{script: "return 1", request: "EVALSHA <sha> 0"}
+	if got, want := w.requestText(), "EVALSHA e0e1f9fabfc9d4800c877a703b823ac0578ff8db 0"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestSkipReply(t *testing.T) {
 	for _, reply := range []string{"+OK\r\n", ":-12\r\n", "$2\r\n\r\n\r\n", "*2\r\n*1\r\n$0\r\n\r\n:1\r\n"} {
 		if n, err := skipReply([]byte(reply+"+next"), []byte(reply[:2])); n != len(reply) || err != nil {

@@ -6,8 +6,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
-	"net/netip"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -29,11 +29,15 @@ const (
 // and all connections share its buffers.
 type generator struct {
 	epoll int
-	conns []connection
+	conns []connection // Those that send, then the subscribers.
+	// senders is how many of them send.
+	senders int
+	// encrypted connections are read until all is answered, since epoll cannot see
+	// what crypto/tls has read ahead.
+	encrypted bool
 
 	request *request
-	replies [][]byte // The prefix of each command's reply.
-	batch   []byte   // Copies of the request.
+	batch   []byte // Copies of the request.
 	input   []byte
 
 	items      uint32
@@ -41,32 +45,42 @@ type generator struct {
 	next       uint32
 	random     *rand.PCG
 	answered   int
+	// undelivered is the messages that subscribers have yet to read, all together.
+	undelivered int
 }
 
 type connection struct {
 	fd      int
-	awaited int    // Replies still due.
-	command int    // Which of the request's commands the next one answers.
-	partial []byte // The start of that reply.
+	stream  io.ReadWriter
+	replies [][]byte // The prefix of each command's reply.
+	awaited int      // Replies still due.
+	command int      // Which of the request's commands the next one answers.
+	partial []byte   // The start of that reply.
 }
 
-func newGenerator(addr string, connections, items int, w workload) (*generator, error) {
+func newGenerator(to endpoint, connections, items int, w workload) (*generator, error) {
 	epoll, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
 	if err != nil {
 		return nil, err
 	}
-	request := encodeRequest(w.request)
+	request := encodeRequest(w.requestText())
 	g := &generator{
-		epoll:   epoll,
-		request: request,
-		replies: replyPrefixes(w.reply),
-		batch:   bytes.Repeat(request.wire, max(1, w.depth/request.commands)),
-		input:   make([]byte, readBufferBytes),
-		items:   uint32(items),
-		random:  rand.NewPCG(1, 1),
+		epoll:     epoll,
+		request:   request,
+		senders:   connections,
+		encrypted: to.tls != nil,
+		batch:     bytes.Repeat(request.wire, max(1, w.depth/request.commands)),
+		input:     make([]byte, readBufferBytes),
+		items:     uint32(items),
+		random:    rand.NewPCG(1, 1),
 	}
-	for range connections {
-		if err := g.connect(netip.MustParseAddrPort(addr)); err != nil {
+	for i := range connections + w.subscribers {
+		if i < connections {
+			err = g.connect(to, w.reply)
+		} else {
+			err = g.subscribe(to)
+		}
+		if err != nil {
 			g.close()
 			return nil, err
 		}
@@ -74,19 +88,27 @@ func newGenerator(addr string, connections, items int, w workload) (*generator, 
 	return g, nil
 }
 
-// connect opens a blocking socket: a batch fits its buffer, and it is read only when ready.
-func (g *generator) connect(addr netip.AddrPort) error {
-	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+func (g *generator) connect(to endpoint, reply string) error {
+	fd, stream, err := to.dial()
 	if err != nil {
 		return err
 	}
-	g.conns = append(g.conns, connection{fd: fd})
-	err = unix.Connect(fd, &unix.SockaddrInet4{Addr: addr.Addr().As4(), Port: int(addr.Port())})
-	return errors.Join(
-		err,
-		unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NODELAY, 1),
-		unix.EpollCtl(g.epoll, unix.EPOLL_CTL_ADD, fd, &unix.EpollEvent{Events: unix.EPOLLIN, Fd: int32(len(g.conns) - 1)}),
-	)
+	g.conns = append(g.conns, connection{fd: fd, stream: stream, replies: replyPrefixes(reply)})
+	return unix.EpollCtl(g.epoll, unix.EPOLL_CTL_ADD, fd, &unix.EpollEvent{Events: unix.EPOLLIN, Fd: int32(len(g.conns) - 1)})
+}
+
+// subscribe adds a connection that expects a message for every command of the others.
+func (g *generator) subscribe(to endpoint) error {
+	if err := g.connect(to, "*3 $9 subscribe "); err != nil {
+		return err
+	}
+	c := &g.conns[len(g.conns)-1]
+	_, err := c.stream.Write(encodeRequest("SUBSCRIBE " + channel).wire)
+	for due := 1; due > 0 && err == nil; {
+		err = g.receive(c, &due)
+	}
+	c.replies = replyPrefixes("*3 $7 message ")
+	return err
 }
 
 func (g *generator) close() {
@@ -96,7 +118,8 @@ func (g *generator) close() {
 	_ = unix.Close(g.epoll)
 }
 
-// run sends until the time is up or the items are, and returns when all is answered.
+// run sends until the time is up or the items are, and returns when all is answered
+// and delivered.
 func (g *generator) run(limit time.Duration) error {
 	start := time.Now()
 	busy := 0
@@ -107,13 +130,13 @@ func (g *generator) run(limit time.Duration) error {
 		}
 		return err
 	}
-	for i := range g.conns {
+	for i := range g.senders {
 		if err := refill(&g.conns[i]); err != nil {
 			return err
 		}
 	}
 	events := make([]unix.EpollEvent, len(g.conns))
-	for busy > 0 {
+	for busy > 0 || g.undelivered > 0 {
 		ready, err := g.wait(events)
 		if err != nil {
 			return err
@@ -121,7 +144,9 @@ func (g *generator) run(limit time.Duration) error {
 		sending := time.Since(start) < limit
 		for _, event := range ready {
 			c := &g.conns[event.Fd]
-			if err = g.receive(c); err == nil && c.awaited == 0 {
+			if int(event.Fd) >= g.senders {
+				err = g.receive(c, &g.undelivered)
+			} else if err = g.receiveReplies(c); err == nil && c.awaited == 0 {
 				if busy--; sending {
 					err = refill(c)
 				}
@@ -160,31 +185,34 @@ func (g *generator) send(c *connection) error {
 		g.request.patch(g.batch[size:], item, uint32(random>>32))
 		c.awaited += g.request.commands
 	}
-	for unsent := g.batch[:size]; len(unsent) > 0; {
-		n, err := unix.Write(c.fd, unsent)
-		if err != nil {
-			return err
-		}
-		unsent = unsent[n:]
-	}
-	return nil
+	g.undelivered += c.awaited * (len(g.conns) - g.senders)
+	_, err := c.stream.Write(g.batch[:size])
+	return err
 }
 
-func (g *generator) receive(c *connection) error {
+func (g *generator) receiveReplies(c *connection) error {
+	before := c.awaited
+	err := g.receive(c, &c.awaited)
+	for g.encrypted && err == nil && c.awaited > 0 {
+		err = g.receive(c, &c.awaited)
+	}
+	g.answered += before - c.awaited
+	return err
+}
+
+// receive reads once, checks each whole reply, and counts it off what is due.
+func (g *generator) receive(c *connection, due *int) error {
 	kept := copy(g.input, c.partial)
-	n, err := unix.Read(c.fd, g.input[kept:])
+	n, err := c.stream.Read(g.input[kept:])
 	if err != nil {
 		return err
 	}
-	if n == 0 {
-		return errors.New("the server closed a connection")
-	}
 	input := g.input[:kept+n]
 	for len(input) > 0 {
-		if c.awaited == 0 {
+		if *due == 0 {
 			return fmt.Errorf("a reply to no request: %.120q", input)
 		}
-		size, err := skipReply(input, g.replies[c.command])
+		size, err := skipReply(input, c.replies[c.command])
 		if err != nil {
 			return err
 		}
@@ -192,9 +220,8 @@ func (g *generator) receive(c *connection) error {
 			break
 		}
 		input = input[size:]
-		c.awaited--
-		g.answered++
-		if c.command++; c.command == len(g.replies) {
+		*due--
+		if c.command++; c.command == len(c.replies) {
 			c.command = 0
 		}
 	}
@@ -204,7 +231,7 @@ func (g *generator) receive(c *connection) error {
 
 // fill loads a data set into a server.
 func (d dataSet) fill(addr string) error {
-	g, err := newGenerator(addr, fillConnections, d.items, workload{request: d.request, depth: fullDepth})
+	g, err := newGenerator(endpoint{addr: addr}, fillConnections, d.items, workload{request: d.request, depth: fullDepth})
 	if err != nil {
 		return err
 	}

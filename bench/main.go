@@ -22,6 +22,8 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"github.com/quoitdb/quoit/internal/testkit/certs"
 )
 
 // session is what every measurement needs.
@@ -31,6 +33,7 @@ type session struct {
 	duration time.Duration
 	pause    time.Duration
 	servers  []contender
+	certs    *certs.Set
 	seed     uint64 // Of the latest round.
 }
 
@@ -66,12 +69,15 @@ func run() error {
 	}
 	duration := time.Duration(*seconds * float64(time.Second))
 	s := &session{only: pattern, rounds: *rounds, duration: duration, pause: *pause, servers: servers}
+	if s.certs, err = certs.New(buildDir); err != nil {
+		return err
+	}
 	return s.printTables()
 }
 
 func (s *session) printTables() error {
 	printed := false
-	for _, measure := range []func() (*table, error){s.stringSpeed, s.collectionSpeed, s.memory, s.stalls} {
+	for _, measure := range []func() (*table, error){s.stringSpeed, s.collectionSpeed, s.featureSpeed, s.memory, s.stalls} {
 		t, err := measure()
 		if err != nil {
 			return err

@@ -26,7 +26,9 @@ type contender struct {
 }
 
 // start gives every server the same settings: no persistence, and otherwise its defaults.
-func (c contender) start() (*peer.Server, error) { return peer.Launch(c.command) }
+func (c contender) start(settings ...string) (*peer.Server, error) {
+	return peer.Launch(c.command, settings...)
+}
 
 // prepareContenders builds or finds each server, then moves this process to a core of its own.
 func prepareContenders(names []string, buildDir string) ([]contender, error) {

@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"log"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/quoitdb/quoit/internal/testkit/client"
 	"github.com/quoitdb/quoit/internal/testkit/peer"
 )
 
@@ -20,20 +22,26 @@ const (
 
 func (s *session) stringSpeed() (*table, error) {
 	t := &table{title: "GET and SET", unit: speedUnit}
-	return t, s.runSuites(t, stringSuites())
+	return t, s.runSuites(t, 1, stringSuites())
 }
 
 func (s *session) collectionSpeed() (*table, error) {
 	t := &table{title: "Collections, at depth 64", unit: speedUnit, meanTarget: 2}
-	return t, s.runSuites(t, slices.Concat(tinySuites(), largeSuites()))
+	return t, s.runSuites(t, 1.2, slices.Concat(tinySuites(), largeSuites()))
 }
 
-func (s *session) runSuites(t *table, suites []suite) error {
+func (s *session) featureSpeed() (*table, error) {
+	t := &table{title: "Streams, pub/sub, bitmaps, HyperLogLog, geo and TLS", unit: speedUnit, meanTarget: 1.5}
+	return t, s.runSuites(t, 1, featureSuites())
+}
+
+// runSuites adds rows, whose target is rowTarget unless they have their own.
+func (s *session) runSuites(t *table, rowTarget float64, suites []suite) error {
 	for _, su := range suites {
 		var chosen []workload
 		for _, w := range su.workloads {
 			w.name = su.data.name + ": " + w.name
-			w.depth, w.target = cmp.Or(w.depth, fullDepth), cmp.Or(w.target, 1.2)
+			w.depth, w.target = cmp.Or(w.depth, fullDepth), cmp.Or(w.target, rowTarget)
 			if s.only.MatchString(w.name) {
 				chosen = append(chosen, w)
 			}
@@ -49,9 +57,13 @@ func (s *session) runSuites(t *table, suites []suite) error {
 
 // runSuite loads each server once, and then lets them take turns.
 func (s *session) runSuite(t *table, su suite) error {
+	var settings []string
+	for _, w := range su.workloads {
+		settings = append(settings, w.via.settings(s.certs)...)
+	}
 	var servers []*peer.Server
 	for _, c := range s.servers {
-		server, err := c.start()
+		server, err := c.start(settings...)
 		if err != nil {
 			return err
 		}
@@ -100,7 +112,14 @@ func (s *session) takeTurns(servers []*peer.Server, data dataSet, w workload) ([
 
 // round returns operations per second of the server's CPU time.
 func (s *session) round(server *peer.Server, data dataSet, w workload) (float64, error) {
-	g, err := newGenerator(server.Addr, loadConnections, data.items, w)
+	if err := w.prepare(server.Addr); err != nil {
+		return 0, err
+	}
+	to, err := w.via.open(server, s.certs)
+	if err != nil {
+		return 0, err
+	}
+	g, err := newGenerator(to, loadConnections, data.items, w)
 	if err != nil {
 		return 0, err
 	}
@@ -121,4 +140,29 @@ func (s *session) round(server *peer.Server, data dataSet, w workload) (float64,
 	}
 	after, err := cpuTime(server.Pid())
 	return float64(g.answered) / (after - before).Seconds(), err
+}
+
+// prepare loads the workload's script and runs its setup.
+func (w workload) prepare(addr string) error {
+	var commands [][]string
+	if w.script != "" {
+		commands = append(commands, []string{"SCRIPT", "LOAD", w.script})
+	}
+	if w.setup != "" {
+		for command := range strings.SplitSeq(w.setup, commandSeparator) {
+			commands = append(commands, strings.Fields(command))
+		}
+	}
+	conn, err := client.Dial(addr)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	replies, err := conn.Pipeline(commands)
+	for i, reply := range replies {
+		if reply.IsError() {
+			return fmt.Errorf("%s: %s", client.Format(commands[i]), reply.Text)
+		}
+	}
+	return err
 }

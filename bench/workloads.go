@@ -2,7 +2,11 @@
 
 package main
 
-import "strings"
+import (
+	"crypto/sha1"
+	"fmt"
+	"strings"
+)
 
 // In a request, ######## is the number of an item in the data set, and a run of
 // ? is that many leading digits of a second random number, never starting with 0.
@@ -11,6 +15,8 @@ const (
 	key    = "key:0000########"                 // 16 bytes
 	value  = "value:000000000000000000########" // 32 bytes
 	member = "member########"                   // 14 bytes
+
+	channel = "news"
 
 	million   = 1_000_000
 	tinyCount = 200_000
@@ -31,8 +37,19 @@ type workload struct {
 	reply string
 	// depth is the number of commands in flight on a connection; 64 if zero.
 	depth int
-	// target is the least ratio to the better peer; 1.2 if zero.
+	// target is the least ratio to the better peer; the table's if zero.
 	target float64
+	via    transport
+	// setup is commands to run before each round.
+	setup string
+	// script is loaded before each round. In the request, <sha> is its name for EVALSHA.
+	script string
+	// subscribers each read and count a message on the channel for every command.
+	subscribers int
+}
+
+func (w workload) requestText() string {
+	return strings.ReplaceAll(w.request, "<sha>", fmt.Sprintf("%x", sha1.Sum([]byte(w.script))))
 }
 
 // suite is a data set and the workloads that share it.
@@ -116,6 +133,44 @@ func largeSuites() []suite {
 			{name: "LINDEX", request: "LINDEX list ??????", reply: "$14 member"},
 			{name: "LRANGE of 100", request: "LRANGE list 0 99", reply: "*100 $14 member"},
 			{name: "LPUSH and RPOP", request: "LPUSH list " + member + "; RPOP list", reply: ":; $14 member"},
+		}},
+	}
+}
+
+func featureSuites() []suite {
+	const (
+		get, got = "GET " + key, "$32 value:"
+		publish  = "PUBLISH " + channel + " " + value
+		// The stream is long enough that no round of the default length reads it all.
+		newGroup = "XGROUP DESTROY stream group; XGROUP CREATE stream group 0"
+	)
+	return []suite{
+		{dataSet{"stream", 2 * million, "XADD stream 1-* field " + value}, []workload{
+			{name: "XADD with MAXLEN ~", request: "XADD capped MAXLEN ~ 100000 * field " + value, reply: "$"},
+			{name: "XREADGROUP of 1", setup: newGroup, request: "XREADGROUP GROUP group reader COUNT 1 STREAMS stream >", reply: "*1 *2 $6 stream *1 "},
+			{name: "XRANGE of 10", request: "XRANGE stream 1-?????? + COUNT 10", reply: "*10 *2 $8 1-"},
+		}},
+		{dataSet{"channel", 1, "PING"}, []workload{
+			{name: "PUBLISH to 1", request: publish, reply: ":1 ", subscribers: 1},
+			{name: "PUBLISH to 100, depth 16", request: publish, reply: ":100 ", subscribers: 100, depth: 16},
+		}},
+		{dataSet{"1 MB bitmap", 1 << 20 / len(value), "APPEND a " + value + "; APPEND b " + strings.Repeat("????????", 4)}, []workload{
+			{name: "BITCOUNT, depth 4", request: "BITCOUNT a", reply: ":", depth: 4},
+			{name: "BITOP AND, depth 4", request: "BITOP AND both a b", reply: ":1048576 ", depth: 4},
+		}},
+		{dataSet{"HyperLogLog", tinyCount, "PFADD a " + member + "; PFADD b ????????"}, []workload{
+			{name: "PFADD", request: "PFADD a ????????", reply: ":"},
+			{name: "PFCOUNT, cached", request: "PFCOUNT a", reply: ":"},
+			{name: "PFCOUNT of 2, depth 4", request: "PFCOUNT a b", reply: ":", depth: 4},
+		}},
+		// About 25 places lie within 300 m of each.
+		{dataSet{"geo", tinyCount, "GEOADD places ########e-6 0.???????? " + member}, []workload{
+			{name: "GEOSEARCH, nearest 10", request: "GEOSEARCH places FROMMEMBER " + member + " BYRADIUS 300 m ASC COUNT 10", reply: "*"},
+		}},
+		{stringKeys(), []workload{
+			{name: "GET over TLS, depth 1", request: get, reply: got, via: overTLS, depth: 1},
+			{name: "GET over TLS, depth 64", request: get, reply: got, via: overTLS},
+			{name: "GET over a Unix socket, depth 64", request: get, reply: got, via: overUnix},
 		}},
 	}
 }
