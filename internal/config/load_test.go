@@ -85,7 +85,7 @@ func TestErrorsSayWhereAndWhy(t *testing.T) {
 		}
 		expect(t, c, "hz", "10")
 	}
-	if err := New().LoadArgs([]string{"--tls-port", "1"}, nil); fmt.Sprint(err) != "--tls-port: TLS is not supported" {
+	if err := New().LoadArgs([]string{"--rdma-port", "1"}, nil); fmt.Sprint(err) != "--rdma-port: RDMA is not supported" {
 		t.Error(err)
 	}
 }

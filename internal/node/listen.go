@@ -24,22 +24,51 @@ const acceptRetry = 100 * time.Millisecond
 type listeners struct {
 	config *config.Config
 	log    *slog.Logger
-	accept func(net.Conn)
+	// accept takes over a connection, with the user that its certificate names.
+	accept func(conn net.Conn, user string)
 
-	mu        sync.Mutex
-	tcp       []net.Listener
-	unix      net.Listener
-	stopped   bool
-	acceptors sync.WaitGroup
+	credentials credentials
+	handshakes  *handshakes
+
+	mu            sync.Mutex
+	plain, secure tcpPort
+	unix          net.Listener
+	stopped       bool
+	acceptors     sync.WaitGroup
 }
 
+// tcpPort is one port, on every address of the bind setting.
+type tcpPort struct {
+	setting string
+	serve   func(net.Conn)
+	sockets []net.Listener
+}
+
+// tlsAddr is an address that speaks TLS.
+type tlsAddr struct{ net.Addr }
+
+func (tlsAddr) Network() string { return "tls" }
+
+func newListeners(cfg *config.Config, log *slog.Logger, accept func(net.Conn, string)) *listeners {
+	ls := &listeners{config: cfg, log: log, accept: accept, credentials: credentials{config: cfg, log: log}}
+	ls.handshakes = newHandshakes(cfg, log, ls.credentials.current.Load, accept)
+	ls.plain = tcpPort{setting: "port", serve: ls.servePlain}
+	ls.secure = tcpPort{setting: "tls-port", serve: ls.handshakes.begin}
+	return ls
+}
+
+func (ls *listeners) servePlain(conn net.Conn) { ls.accept(conn, "") }
+
 func (ls *listeners) start(freePort bool) error {
+	if err := ls.credentials.start(); err != nil {
+		return err
+	}
 	port := int(ls.config.Int("port").Load())
 	if freePort {
 		port = 0
 	}
 	if freePort || port != 0 {
-		bound, err := ls.openTCP(port)
+		bound, err := ls.openTCP(&ls.plain, port)
 		if err != nil {
 			return err
 		}
@@ -49,31 +78,36 @@ func (ls *listeners) start(freePort bool) error {
 			}
 		}
 	}
+	if err := ls.rebind(&ls.secure); err != nil {
+		return err
+	}
 	if path := ls.config.Path("unixsocket"); path != "" {
 		if err := ls.openUnix(path); err != nil {
 			return err
 		}
 	}
 	if len(ls.addrs()) == 0 {
-		return errors.New("there is nowhere to listen: set port and bind, or unixsocket")
+		return errors.New("there is nowhere to listen: set bind with port or tls-port, or unixsocket")
 	}
-	ls.config.OnChange(ls.rebind, "port", "bind")
+	for _, p := range []*tcpPort{&ls.plain, &ls.secure} {
+		ls.config.OnChange(func() error { return ls.rebind(p) }, p.setting, "bind")
+	}
 	return nil
 }
 
-func (ls *listeners) rebind() error {
-	ls.closeTCP()
-	port := int(ls.config.Int("port").Load())
+func (ls *listeners) rebind(p *tcpPort) error {
+	ls.closeTCP(p)
+	port := int(ls.config.Int(p.setting).Load())
 	if port == 0 {
 		return nil
 	}
-	_, err := ls.openTCP(port)
+	_, err := ls.openTCP(p, port)
 	return err
 }
 
 // openTCP listens on every address of the bind setting, and returns the port,
 // which the system chooses if it is 0.
-func (ls *listeners) openTCP(port int) (int, error) {
+func (ls *listeners) openTCP(p *tcpPort, port int) (int, error) {
 	for _, host := range ls.config.Words("bind").Load() {
 		host, optional := strings.CutPrefix(host, "-")
 		network := "tcp4"
@@ -85,9 +119,9 @@ func (ls *listeners) openTCP(port int) (int, error) {
 		switch {
 		case err == nil:
 			port = int(l.Addr().(*net.TCPAddr).AddrPort().Port())
-			ls.add(l, func() { ls.tcp = append(ls.tcp, l) })
+			ls.add(l, p.serve, func() { p.sockets = append(p.sockets, l) })
 		case errors.Is(err, syscall.EADDRINUSE):
-			return 0, fmt.Errorf("port %d is already in use on %s: stop the other server, or choose another port with --port", port, host)
+			return 0, fmt.Errorf("port %d is already in use on %s: stop the other server, or choose another port with --%s", port, host, p.setting)
 		case !optional:
 			return 0, fmt.Errorf("cannot listen on %s port %d: %w", host, port, err)
 		}
@@ -113,12 +147,12 @@ func (ls *listeners) openUnix(path string) error {
 			return errors.Join(err, l.Close())
 		}
 	}
-	ls.add(l, func() { ls.unix = l })
+	ls.add(l, ls.servePlain, func() { ls.unix = l })
 	return nil
 }
 
 // add starts to accept from a listener, which keep records under the lock.
-func (ls *listeners) add(l net.Listener, keep func()) {
+func (ls *listeners) add(l net.Listener, serve func(net.Conn), keep func()) {
 	ls.mu.Lock()
 	defer ls.mu.Unlock()
 	if ls.stopped {
@@ -126,10 +160,10 @@ func (ls *listeners) add(l net.Listener, keep func()) {
 		return
 	}
 	keep()
-	ls.acceptors.Go(func() { ls.acceptFrom(l) })
+	ls.acceptors.Go(func() { ls.acceptFrom(l, serve) })
 }
 
-func (ls *listeners) acceptFrom(l net.Listener) {
+func (ls *listeners) acceptFrom(l net.Listener, serve func(net.Conn)) {
 	keepAliveSeconds := ls.config.Int("tcp-keepalive")
 	for {
 		conn, err := l.Accept()
@@ -145,7 +179,7 @@ func (ls *listeners) acceptFrom(l net.Listener) {
 			// This fails only for a peer that has already gone.
 			_ = tcp.SetKeepAliveConfig(net.KeepAliveConfig{Enable: true, Idle: idle, Interval: idle / 3, Count: 3})
 		}
-		ls.accept(conn)
+		serve(conn)
 	}
 }
 
@@ -153,8 +187,11 @@ func (ls *listeners) addrs() []net.Addr {
 	ls.mu.Lock()
 	defer ls.mu.Unlock()
 	var addrs []net.Addr
-	for _, l := range ls.tcp {
+	for _, l := range ls.plain.sockets {
 		addrs = append(addrs, l.Addr())
+	}
+	for _, l := range ls.secure.sockets {
+		addrs = append(addrs, tlsAddr{l.Addr()})
 	}
 	if ls.unix != nil {
 		addrs = append(addrs, ls.unix.Addr())
@@ -162,13 +199,13 @@ func (ls *listeners) addrs() []net.Addr {
 	return addrs
 }
 
-func (ls *listeners) closeTCP() {
+func (ls *listeners) closeTCP(p *tcpPort) {
 	ls.mu.Lock()
 	defer ls.mu.Unlock()
-	for _, l := range ls.tcp {
+	for _, l := range p.sockets {
 		_ = l.Close()
 	}
-	ls.tcp = nil
+	p.sockets = nil
 }
 
 func (ls *listeners) stop() {
@@ -178,6 +215,9 @@ func (ls *listeners) stop() {
 		_ = ls.unix.Close() // which removes its file
 	}
 	ls.mu.Unlock()
-	ls.closeTCP()
+	ls.closeTCP(&ls.plain)
+	ls.closeTCP(&ls.secure)
 	ls.acceptors.Wait()
+	ls.handshakes.stop()
+	ls.credentials.stop()
 }

@@ -65,7 +65,7 @@ func Start(options Options) (*Node, error) {
 		Keyspace: n.keyspace, Table: table, Config: cfg, Clock: n.clock, Log: log,
 		Journal: options.Journal, Loops: loops, Portable: options.Portable, SystemBytes: systemMemoryBytes(),
 	})
-	n.listeners = &listeners{config: cfg, log: log, accept: n.engine.Accept}
+	n.listeners = newListeners(cfg, log, n.engine.AcceptAs)
 	n.addInfo(info, cfg)
 	n.registerCommands(table, cfg, info)
 	for _, rename := range cfg.Renames() {
@@ -107,7 +107,8 @@ func followLimits(cfg *config.Config, keyspace *store.Keyspace) {
 	}
 }
 
-// Addrs returns the addresses that the node listens on.
+// Addrs returns the addresses that the node listens on: those of port, then those
+// of tls-port, whose Network is "tls", then the Unix socket.
 func (n *Node) Addrs() []net.Addr { return n.listeners.addrs() }
 
 // Loops returns how many loops serve clients.
