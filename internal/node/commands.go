@@ -3,8 +3,11 @@ package node
 import (
 	"github.com/quoitdb/quoit/internal/command"
 	"github.com/quoitdb/quoit/internal/commands/acls"
+	"github.com/quoitdb/quoit/internal/commands/bitmaps"
 	"github.com/quoitdb/quoit/internal/commands/connection"
+	"github.com/quoitdb/quoit/internal/commands/geo"
 	"github.com/quoitdb/quoit/internal/commands/hashes"
+	"github.com/quoitdb/quoit/internal/commands/hyperloglogs"
 	"github.com/quoitdb/quoit/internal/commands/introspect"
 	"github.com/quoitdb/quoit/internal/commands/keys"
 	"github.com/quoitdb/quoit/internal/commands/lists"
@@ -27,6 +30,9 @@ func (n *Node) registerCommands(t *command.Table, cfg *config.Config, info *stat
 	sets.Register(t)
 	lists.Register(t)
 	zsets.Register(t)
+	bitmaps.Register(t)
+	hyperloglogs.Register(t, cfg)
+	geo.Register(t)
 	transactions.Register(t)
 	pubsubcmd.Register(t, cfg, info, n.keyspace.ObserveAll)
 	trackingcmd.Register(t, cfg, info, n.engine, n.keyspace.ObserveAll)

@@ -23,6 +23,9 @@ func families() []family {
 		{"sets", setGenerators()},
 		{"lists", listGenerators()},
 		{"zsets", zsetGenerators()},
+		{"bitmaps", bitmapGenerators()},
+		{"hyperloglogs", hyperLogLogGenerators()},
+		{"geo", geoGenerators()},
 	}
 }
 
