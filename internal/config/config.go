@@ -26,6 +26,9 @@ type Config struct {
 	watchers []watcher
 	renames  []Rename
 	file     string
+
+	users        []User
+	currentUsers func(included []User) ([]User, error)
 }
 
 // cell holds the current value of one setting.

@@ -61,6 +61,7 @@ type loader struct {
 	draft
 	file      string
 	renames   []Rename
+	users     []User
 	open      []fs.FileInfo // the files being read, outermost first
 	readBytes int
 }
@@ -75,7 +76,7 @@ func (c *Config) load(read func(*loader) error) error {
 	if f := l.commit(); f != nil {
 		return located(f.culprit.after.origin, f.culprit.name, f.cause)
 	}
-	c.file, c.renames = l.file, append(c.renames, l.renames...)
+	c.file, c.renames, c.users = l.file, append(c.renames, l.renames...), append(c.users, l.users...)
 	return nil
 }
 
@@ -179,8 +180,11 @@ func (l *loader) directive(s *cell, name string, args []string, origin string) e
 	switch {
 	case name == "include":
 		return l.include(args[0])
-	case name == "rename-command" && len(args) != 2:
+	case name == "rename-command" && len(args) != 2, name == "user" && len(args) == 0:
 		return errArgumentCount
+	case name == "user":
+		l.users = append(l.users, User{Name: args[0], Rules: args[1:], Origin: origin})
+		return nil
 	case name == "rename-command":
 		l.renames = append(l.renames, Rename{From: args[0], To: args[1], Origin: origin})
 		return nil

@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -32,24 +30,22 @@ func (c *Config) Rewrite() error {
 }
 
 func (c *Config) rewrite() error {
-	path, mode := c.file, fs.FileMode(0o600)
-	var lines []string
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-		if lines, mode, err = readForRewrite(path); err != nil {
-			return err
-		}
-	} else if !errors.Is(err, fs.ErrNotExist) {
+	path := c.file
+	lines, err := readFileLines(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	lines = c.updateInPlace(lines)
+	lines, newUsers, err := c.updateUsers(path, c.updateInPlace(lines))
+	if err != nil {
+		return err
+	}
 	// Loading the result shows what is still missing: settings that the file
 	// never mentioned, and those that an included file overrides.
 	restart, err := rehearse(path, lines)
 	if err != nil {
 		return err
 	}
-	missing := c.differences(restart)
+	missing := append(c.differences(&restart.draft), newUsers...)
 	if len(missing) > 0 && !slices.Contains(lines, rewriteHeading) {
 		lines = append(lines, rewriteHeading)
 	}
@@ -57,27 +53,13 @@ func (c *Config) rewrite() error {
 	if _, err := rehearse(path, lines); err != nil {
 		return err
 	}
-	return replaceFile(path, strings.Join(lines, "\n")+"\n", mode)
-}
-
-func readForRewrite(path string) ([]string, fs.FileMode, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, 0, err
-	}
-	defer func() { _ = f.Close() }()
-	info, err := f.Stat()
-	if err != nil {
-		return nil, 0, err
-	}
-	lines, err := new(loader).readLines(f)
-	return lines, info.Mode().Perm(), err
+	return ReplaceFile(path, strings.Join(lines, "\n")+"\n")
 }
 
 // rehearse reads lines as a restart would.
-func rehearse(name string, lines []string) (*draft, error) {
+func rehearse(name string, lines []string) (*loader, error) {
 	l := loader{draft: draft{config: New()}}
-	return &l.draft, l.stream(name, strings.NewReader(strings.Join(lines, "\n")))
+	return &l, l.stream(name, strings.NewReader(strings.Join(lines, "\n")))
 }
 
 // updateInPlace gives each setting's first line its current value and drops its others.
@@ -152,25 +134,4 @@ func quote(word string) string {
 		}
 	}
 	return string(append(quoted, '"'))
-}
-
-// replaceFile leaves path with its old text or the new one, even through a power cut.
-func replaceFile(path, text string, mode fs.FileMode) error {
-	dir := filepath.Dir(path)
-	f, err := os.CreateTemp(dir, "."+filepath.Base(path)+".*")
-	if err != nil {
-		return err
-	}
-	_, err = f.WriteString(text)
-	if err = errors.Join(err, f.Chmod(mode), f.Sync(), f.Close()); err == nil {
-		err = os.Rename(f.Name(), path)
-	}
-	if err != nil {
-		return errors.Join(err, os.Remove(f.Name()))
-	}
-	d, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(d.Sync(), d.Close())
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/quoitdb/quoit/internal/commands/server"
 	"github.com/quoitdb/quoit/internal/commands/sets"
 	"github.com/quoitdb/quoit/internal/commands/settings"
+	"github.com/quoitdb/quoit/internal/commands/streams"
 	"github.com/quoitdb/quoit/internal/commands/strings"
 	trackingcmd "github.com/quoitdb/quoit/internal/commands/tracking"
 	"github.com/quoitdb/quoit/internal/commands/transactions"
@@ -30,6 +31,7 @@ func (n *Node) registerCommands(t *command.Table, cfg *config.Config, info *stat
 	sets.Register(t)
 	lists.Register(t)
 	zsets.Register(t)
+	streams.Register(t, cfg)
 	bitmaps.Register(t)
 	hyperloglogs.Register(t, cfg)
 	geo.Register(t)

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/quoitdb/quoit/internal/acl"
 	"github.com/quoitdb/quoit/internal/clock"
 	"github.com/quoitdb/quoit/internal/command"
 	"github.com/quoitdb/quoit/internal/config"
@@ -38,6 +39,7 @@ type Options struct {
 type Node struct {
 	clock     *clock.Clock
 	keyspace  *store.Keyspace
+	users     *acl.Users
 	engine    *engine.Engine
 	listeners *listeners
 
@@ -56,7 +58,11 @@ func Start(options Options) (*Node, error) {
 	if cfg.Stated("io-threads") {
 		loops = int(cfg.Int("io-threads").Load())
 	}
-	n := &Node{clock: cmp.Or(options.Clock, clock.System()), done: make(chan struct{})}
+	users, err := acl.New(cfg)
+	if err != nil {
+		return nil, err
+	}
+	n := &Node{users: users, clock: cmp.Or(options.Clock, clock.System()), done: make(chan struct{})}
 	n.keyspace = store.New(int(cfg.Int("databases").Load()), loops)
 	followLimits(cfg, n.keyspace)
 

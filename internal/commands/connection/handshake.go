@@ -1,41 +1,35 @@
 package connection
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
-
+	"github.com/quoitdb/quoit/internal/acl"
 	"github.com/quoitdb/quoit/internal/command"
 	"github.com/quoitdb/quoit/internal/number"
 	"github.com/quoitdb/quoit/internal/version"
 )
 
-const defaultUser = "default"
+// Logins is the server's users.
+type Logins interface {
+	command.Access
+	// LogIn makes the caller the named user, if the password is right.
+	LogIn(c *command.Call, name string, password []byte) error
+	// User returns the user with a name, or nil.
+	User(name string) *acl.User
+}
 
 func (f *family) auth(c *command.Call) error {
-	user, password := []byte(defaultUser), c.Args[len(c.Args)-1]
+	user, password := acl.DefaultName, c.Args[len(c.Args)-1]
 	switch {
 	case len(c.Args) > 3:
 		return command.ErrSyntax
 	case len(c.Args) == 3:
-		user = c.Args[1]
-	case f.password.Load() == "":
+		user = string(c.Args[1])
+	case f.logins.Unguarded():
 		return command.Error("ERR AUTH <password> called without any password configured for the default user. Are you sure your configuration is correct?")
 	}
-	if err := f.logIn(c.Client, user, password); err != nil {
+	if err := f.logins.LogIn(c, user, password); err != nil {
 		return err
 	}
 	c.Reply.OK()
-	return nil
-}
-
-func (f *family) logIn(client *command.Client, user, password []byte) error {
-	// Comparing digests keeps the time taken from revealing even the length.
-	required := f.password.Load()
-	want, got := sha256.Sum256([]byte(required)), sha256.Sum256(password)
-	if string(user) != defaultUser || required != "" && subtle.ConstantTimeCompare(want[:], got[:]) != 1 {
-		return command.Error("WRONGPASS invalid username-password pair or user is disabled.")
-	}
-	client.Authenticated = true
 	return nil
 }
 
@@ -76,12 +70,12 @@ func parseGreeting(c *command.Call) (greeting, error) {
 func (f *family) hello(c *command.Call) error {
 	g, err := parseGreeting(c)
 	if err == nil && g.credentials != nil {
-		err = f.logIn(c.Client, g.credentials[0], g.credentials[1])
+		err = f.logins.LogIn(c, string(g.credentials[0]), g.credentials[1])
 	}
 	if err != nil {
 		return err
 	}
-	if !c.Client.Authenticated && f.password.Load() != "" {
+	if !c.Client.Authenticated && f.logins.NeedsLogin() {
 		return command.Error("NOAUTH HELLO must be called with the client already authenticated, otherwise the HELLO <proto> AUTH <user> <pass> " +
 			"option can be used to authenticate the client and select the RESP protocol version at the same time")
 	}

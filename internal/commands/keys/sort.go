@@ -6,8 +6,10 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/quoitdb/quoit/internal/acl"
 	"github.com/quoitdb/quoit/internal/command"
 	"github.com/quoitdb/quoit/internal/number"
+	"github.com/quoitdb/quoit/internal/spec"
 	"github.com/quoitdb/quoit/internal/store"
 	"github.com/quoitdb/quoit/internal/store/list"
 	"github.com/quoitdb/quoit/internal/store/set"
@@ -24,6 +26,8 @@ type sorter struct {
 	gets          []*pattern
 	stores        bool
 	destination   []byte
+	// confined is set if the user may not read whatever keys a pattern leads to.
+	confined bool
 
 	// tiesByElement keeps the order of a hash table out of the result.
 	tiesByElement bool
@@ -46,8 +50,20 @@ func mayHavePattern(args [][]byte) bool {
 func sortAndStore(c *command.Call) error { return sortKey(c, true) }
 func sortReadOnly(c *command.Call) error { return sortKey(c, false) }
 
+func mayReadAnyKey(c *command.Call, mayStore bool) bool {
+	if !c.Client.Restricted() {
+		return true
+	}
+	cmd := &spec.SortRO
+	if mayStore {
+		cmd = &spec.Sort
+	}
+	return c.Client.User().Rights().MayReadAnyKey(acl.NewRequest(cmd, c.Args, nil))
+}
+
 func sortKey(c *command.Call, mayStore bool) error {
 	s := &sorter{tx: c.Tx, limit: -1}
+	s.confined = !mayReadAnyKey(c, mayStore)
 	if err := s.parse(c.Args[2:], mayStore); err != nil {
 		return err
 	}
@@ -88,8 +104,14 @@ func (s *sorter) parse(args [][]byte, mayStore bool) (err error) {
 		case command.Is(word, "by") && len(args) > 1:
 			s.by, taken = parsePattern(args[1]), 2
 			s.unsorted = s.unsorted || !s.by.hasStar
+			if s.confined && s.by.hasStar {
+				err = command.Error("ERR BY option of SORT denied due to insufficient ACL permissions.")
+			}
 		case command.Is(word, "get") && len(args) > 1:
 			s.gets, taken = append(s.gets, parsePattern(args[1])), 2
+			if s.confined {
+				err = command.Error("ERR GET option of SORT denied due to insufficient ACL permissions.")
+			}
 		default:
 			err = command.ErrSyntax
 		}
