@@ -50,6 +50,15 @@ func Register(t *command.Table) {
 
 // inspect opens a key and counts a hit or a miss, but leaves its idle time alone.
 func inspect(tx *store.Tx, name []byte) *store.Entry {
+	noTouch := tx.NoTouch
+	tx.NoTouch = true
+	e := read(tx, name)
+	tx.NoTouch = noTouch
+	return e
+}
+
+// inspectQuietly is inspect with no notification of a miss.
+func inspectQuietly(tx *store.Tx, name []byte) *store.Entry {
 	e := tx.Peek(name)
 	if e.Exists() {
 		tx.Hits++

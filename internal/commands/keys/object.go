@@ -17,7 +17,7 @@ const embeddedBytes = 41
 // object returns the handler of a subcommand, given what it says of an existing key.
 func object(describe func(*command.Call, *store.Entry) error) command.Handler {
 	return func(c *command.Call) error {
-		if e := inspect(c.Tx, c.Args[2]); e.Exists() {
+		if e := inspectQuietly(c.Tx, c.Args[2]); e.Exists() {
 			return describe(c, e)
 		}
 		c.Reply.Null()

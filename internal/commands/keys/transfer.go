@@ -29,19 +29,37 @@ func renameKey(c *command.Call, replace bool) (renamed bool, err error) {
 	if bytes.Equal(c.Args[1], c.Args[2]) {
 		return false, nil
 	}
-	dst := c.Tx.Overwrite(c.Args[2], "rename_to")
+	dst := c.Tx.Overwrite(c.Args[2], store.EventSilent)
 	if dst.Exists() && !replace {
 		return false, nil
 	}
-	src.MoveTo(dst)
+	transfer(src, dst, src.MoveTo, "rename_to")
 	return true, nil
 }
 
-// overwriteIn opens a key of any database.
-func overwriteIn(tx *store.Tx, db int, name []byte, event store.Event) *store.Entry {
+// transfer has give put src's value in dst, which was opened with no event. It
+// reports that as Redis does: dst is new even if it existed, and what it lost comes last.
+func transfer(src, dst *store.Entry, give func(dst *store.Entry), event store.Event) {
+	replaces, changesKind := dst.Exists(), dst.Kind() != src.Kind()
+	if replaces {
+		dst.Writable(store.EventNew)
+	}
+	dst.Changed()
+	give(dst)
+	dst.Report(event)
+	if replaces {
+		dst.Report(store.EventOverwritten)
+		if changesKind {
+			dst.Report(store.EventTypeChanged)
+		}
+	}
+}
+
+// overwriteIn opens a key of any database, for transfer.
+func overwriteIn(tx *store.Tx, db int, name []byte) *store.Entry {
 	selected := tx.DB()
 	tx.Select(db)
-	e := tx.Overwrite(name, event)
+	e := tx.Overwrite(name, store.EventSilent)
 	tx.Select(selected)
 	return e
 }
@@ -56,9 +74,9 @@ func move(c *command.Call) error {
 	}
 	moved := false
 	if src := c.Tx.Overwrite(c.Args[1], "move_from"); src.Exists() {
-		dst := overwriteIn(c.Tx, db, c.Args[1], "move_to")
+		dst := overwriteIn(c.Tx, db, c.Args[1])
 		if moved = !dst.Exists(); moved {
-			src.MoveTo(dst)
+			transfer(src, dst, src.MoveTo, "move_to")
 		}
 	}
 	c.Reply.Flag(moved)
@@ -91,9 +109,9 @@ func copyKey(c *command.Call) error {
 	}
 	copied := false
 	if src := read(c.Tx, c.Args[1]); src.Exists() {
-		dst := overwriteIn(c.Tx, db, c.Args[2], "copy_to")
+		dst := overwriteIn(c.Tx, db, c.Args[2])
 		if copied = replace || !dst.Exists(); copied {
-			src.CopyTo(dst)
+			transfer(src, dst, src.CopyTo, "copy_to")
 		}
 	}
 	c.Reply.Flag(copied)

@@ -8,6 +8,7 @@ import (
 	"github.com/quoitdb/quoit/internal/command"
 	"github.com/quoitdb/quoit/internal/number"
 	"github.com/quoitdb/quoit/internal/spec"
+	"github.com/quoitdb/quoit/internal/store"
 )
 
 func mGet(c *command.Call) error {
@@ -101,7 +102,12 @@ func admitsAll(c *command.Call, pairs [][]byte, o *options) bool {
 func setAll(c *command.Call, pairs [][]byte, deadlineMs int64) {
 	for i := 0; i < len(pairs); i += 2 {
 		e := c.Tx.Overwrite(pairs[i], eventSet)
-		e.SetString(pairs[i+1], deadlineMs)
+		if deadlineMs > 0 {
+			e.Writable(store.EventSilent) // unlike SET, this reports the deadline first
+		}
+		if e.SetString(pairs[i+1], deadlineMs); deadlineMs > 0 {
+			e.Report(eventSet)
+		}
 		c.Tx.Release(e)
 	}
 }

@@ -120,12 +120,10 @@ func setFor(timing command.Timing, name string) command.Handler {
 }
 
 func getSet(c *command.Call) error {
-	e, err := replyWithValue(c)
-	if err != nil {
+	if err := get(c); err != nil {
 		return err
 	}
-	e.Writable(eventSet)
-	e.SetString(c.Args[2], 0)
+	c.Tx.Overwrite(c.Args[1], eventSet).SetString(c.Args[2], 0)
 	rewriteAsSet(c, c.Args[2], 0)
 	return nil
 }
