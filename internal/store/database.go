@@ -14,6 +14,8 @@ type DatabaseStats struct {
 	Keys      int
 	Timed     int
 	MeanTTLMs int64
+	// WithTimedFields is the number of hashes in which some field has a deadline.
+	WithTimedFields int
 }
 
 // Stats describes a database.
@@ -30,6 +32,7 @@ func (tx *Tx) Stats(id int) DatabaseStats {
 		t := &db.tables[i]
 		stats.Keys += t.records.Len()
 		stats.Timed += t.timedCount
+		stats.WithTimedFields += t.timedFieldsCount
 		sum += float64(t.deadlineSum)
 	}
 	if stats.Timed > 0 {

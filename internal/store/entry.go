@@ -211,6 +211,7 @@ func (e *Entry) MoveTo(dst *Entry) {
 		box = e.table.takeBox(e.rec)
 	}
 	e.copyInto(dst, box)
+	e.UntimeFields()
 	e.unlink()
 }
 
@@ -232,5 +233,8 @@ func (e *Entry) copyInto(dst *Entry, box Box) {
 		dst.table.putBox(box, room)
 	} else {
 		copy(room, value)
+	}
+	if e.HasTimedFields() {
+		dst.TimeFields(longAgoMs, e.table.sweepFields)
 	}
 }

@@ -25,6 +25,8 @@ const (
 	wideFlag  flags = 1 << 5
 	// epochFlag differs from the keyspace's while a snapshot still needs the record.
 	epochFlag flags = 1 << 6
+	// timedFieldsFlag says that some field of the value has a deadline.
+	timedFieldsFlag flags = 1 << 7
 
 	narrowHeaderBytes = 7
 	wideHeaderBytes   = 20

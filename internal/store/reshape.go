@@ -22,7 +22,7 @@ func (e *Entry) overwrite(f flags, valueBytes int, deadlineMs int64) []byte {
 	rec, oldDeadlineMs := e.rec, int64(0)
 	if rec != 0 {
 		oldDeadlineMs = rec.deadlineMs()
-		e.discardBox()
+		e.discardValue()
 	}
 	if rec == 0 || !sameBlock(rec.size(), size) {
 		rec = record(e.table.heap.Alloc(size))
@@ -89,7 +89,15 @@ func (e *Entry) trackDeadline(oldMs, deadlineMs int64) {
 	}
 }
 
-func (e *Entry) discardBox() {
+// discardValue lets go of what the value has outside the record.
+func (e *Entry) discardValue() {
+	if e.rec.flags()&(boxedFlag|timedFieldsFlag) != 0 {
+		e.discardCollection()
+	}
+}
+
+func (e *Entry) discardCollection() {
+	e.UntimeFields()
 	if e.rec.flags()&boxedFlag != 0 {
 		e.tx.ks.reaper.discard(e.table.takeBox(e.rec), inlineBoxSteps)
 	}
@@ -97,7 +105,7 @@ func (e *Entry) discardBox() {
 
 // remove frees the record and its box.
 func (e *Entry) remove() {
-	e.discardBox()
+	e.discardValue()
 	e.unlink()
 }
 

@@ -69,7 +69,10 @@ type table struct {
 	timedCount int
 	// deadlineSum adds up deadlineWeight, for the mean time to live.
 	deadlineSum int64
-	_           [16]byte
+	// timedFieldsCount is the number of records with timedFieldsFlag, and
+	// sweepFields what their type's package asked to have called.
+	timedFieldsCount int
+	sweepFields      FieldSweep
 }
 
 const handleBytes = 4

@@ -54,6 +54,8 @@ type Hooks interface {
 type Counters struct {
 	Hits, Misses int64
 	Expired      int64
+	// ExpiredFields counts the fields of hashes, as Expired does keys.
+	ExpiredFields int64
 	// Changes counts what commands changed, and so leaves out expiry.
 	Changes int64
 }

@@ -3,6 +3,7 @@ package hashes
 import (
 	"github.com/quoitdb/quoit/internal/command"
 	"github.com/quoitdb/quoit/internal/store"
+	"github.com/quoitdb/quoit/internal/store/hash"
 )
 
 // lookUp reads the field that follows the call's key.
@@ -59,7 +60,7 @@ func keys(c *command.Call) error   { return list(c, true, false) }
 func values(c *command.Call) error { return list(c, false, true) }
 
 func list(c *command.Call, withFields, withValues bool) error {
-	h, err := read(c)
+	h, err := readWhole(c)
 	if err != nil {
 		return err
 	}
@@ -83,7 +84,7 @@ func randField(c *command.Call) error {
 	if len(c.Args) > 2 {
 		return randFields(c)
 	}
-	h, err := read(c)
+	h, err := readWhole(c)
 	switch {
 	case err != nil:
 		return err
@@ -101,12 +102,13 @@ func randFields(c *command.Call) error {
 	if err != nil {
 		return err
 	}
-	h, err := read(c)
+	h, err := readWhole(c)
 	if err != nil {
 		return err
 	}
-	c.SampleReply(sample, h.Len())
-	for position := range command.Choose(c, sample, h.Len(), h.Positions(), h.Drawer()) {
+	size := h.Len()
+	c.SampleReply(sample, size)
+	for position := range command.Choose(c, sample, size, h.Positions(), h.Drawer()) {
 		field, value := h.At(position)
 		if sample.WithValues {
 			c.Reply.Pair()
@@ -124,19 +126,19 @@ func scan(c *command.Call) error {
 	if err != nil {
 		return err
 	}
-	h, err := read(c)
+	e, err := c.Tx.Read(c.Args[1], store.Hash)
 	if err != nil {
 		return err
 	}
 	// Redis does not look at the options if the key is missing.
 	var options command.Scan
-	if h.Len() > 0 {
+	if e.Exists() {
 		if options, err = command.ParseScan(c.Args[3:], store.Hash); err != nil {
 			return err
 		}
 	}
 	c.ScanReply(func() (next uint64, items int) {
-		next = h.Scan(cursor, options.Count, func(field, value []byte) {
+		next = hash.Of(e).Scan(cursor, options.Count, func(field, value []byte) {
 			if !options.Matches(field) {
 				return
 			}

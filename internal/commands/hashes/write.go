@@ -27,6 +27,7 @@ func setPairs(c *command.Call, name string) (added int, err error) {
 	if err != nil {
 		return 0, err
 	}
+	h.DropExpiredAmong(c.Args[2:], 2)
 	for i := 2; i < len(c.Args); i += 2 {
 		if h.Set(c.Args[i], c.Args[i+1]) {
 			added++
@@ -54,6 +55,7 @@ func del(c *command.Call) error {
 	if err != nil {
 		return err
 	}
+	h.DropExpiredAmong(c.Args[2:], 1)
 	removed := 0
 	for _, field := range c.Args[2:] {
 		if h.Remove(field) {
@@ -65,18 +67,6 @@ func del(c *command.Call) error {
 	return nil
 }
 
-// parseFields reads "FIELDS numfields field...".
-func parseFields(args [][]byte) ([][]byte, error) {
-	if !command.Is(args[0], "fields") {
-		return nil, command.Error("ERR Mandatory argument FIELDS is missing or not at the right position")
-	}
-	count, err := command.AtLeast(args[1], 1, "ERR Number of fields must be a positive integer")
-	if err == nil && count != len(args)-2 {
-		err = command.Error("ERR The `numfields` parameter must match the number of arguments")
-	}
-	return args[2:], err
-}
-
 func getDel(c *command.Call) error {
 	h, err := write(c, "hdel")
 	if err != nil {
@@ -86,6 +76,7 @@ func getDel(c *command.Call) error {
 	if err != nil {
 		return err
 	}
+	h.DropExpiredAmong(fields, 1)
 	changed := false
 	c.Reply.Array(len(fields))
 	for _, field := range fields {
@@ -94,10 +85,17 @@ func getDel(c *command.Call) error {
 		changed = place.Remove() || changed
 		c.Tx.Step()
 	}
-	if changed && c.Tx.Journaling() {
-		c.Rewrite(append([][]byte{[]byte("HDEL"), c.Args[1]}, fields...)...)
+	if changed {
+		rewriteAsDel(c, fields)
 	}
 	return nil
+}
+
+// rewriteAsDel journals the removal of fields.
+func rewriteAsDel(c *command.Call, fields [][]byte) {
+	if c.Tx.Journaling() {
+		c.Rewrite(append([][]byte{[]byte("HDEL"), c.Args[1]}, fields...)...)
+	}
 }
 
 func incrBy(c *command.Call) error {
@@ -154,6 +152,6 @@ func incrByFloat(c *command.Call) error {
 	text := sum.Append(digits[:0])
 	place.Set(text)
 	c.Reply.Bulk(text)
-	c.Rewrite([]byte("HSET"), c.Args[1], c.Args[2], text)
+	c.Rewrite([]byte("HSETEX"), c.Args[1], []byte("KEEPTTL"), []byte("FIELDS"), []byte("1"), c.Args[2], text)
 	return nil
 }

@@ -12,10 +12,12 @@ const boxOverheadBytes = 160
 
 // box is the large form. It is a store.IndexedBox.
 type box struct {
-	table      index.Table
-	heap       *arena.Heap
-	blockBytes int // of all elements
-	paired     bool
+	table       index.Table
+	heap        *arena.Heap
+	blockBytes  int // of all elements
+	timedCount  int // elements that have deadlines
+	sweepCursor uint32
+	paired      bool
 }
 
 func newBox(heap *arena.Heap, paired bool) *box {
@@ -29,34 +31,48 @@ func nameAt(ref arena.Ref) []byte {
 	return name
 }
 
-// valueAfter returns the value in a block whose name is known.
-func (b *box) valueAfter(ref arena.Ref, name []byte) (value []byte) {
+// after returns what follows the name in a block.
+func (b *box) after(ref arena.Ref, name []byte) (value []byte, deadlineMs int64) {
 	if b.paired {
-		value, _ = pack.At(ref, pack.Size(len(name)))
+		at := pack.Size(len(name))
+		if b.timedCount > 0 {
+			deadlineMs, at = stampAt(ref, at)
+		}
+		value, _ = pack.At(ref, at)
 	}
-	return value
+	return value, deadlineMs
 }
 
-func (b *box) element(ref arena.Ref) (name, value []byte) {
-	name = nameAt(ref)
-	return name, b.valueAfter(ref, name)
+func (b *box) element(ref arena.Ref) Element {
+	name := nameAt(ref)
+	value, deadlineMs := b.after(ref, name)
+	return Element{name, value, deadlineMs}
 }
 
-func (b *box) newBlock(name, value []byte) arena.Ref {
-	size := elementBytes(b.paired, name, value)
+func (b *box) newBlock(element Element) arena.Ref {
+	size := element.sizeBytes(b.paired)
 	ref := b.heap.Alloc(size)
-	putElement(ref.Bytes(size), b.paired, name, value)
+	element.put(ref.Bytes(size), b.paired)
 	b.blockBytes += arena.Fit(size)
+	if element.DeadlineMs != 0 {
+		b.timedCount++
+	}
 	return ref
 }
 
-func (b *box) freeBlock(p *Place) {
-	b.blockBytes -= arena.Fit(elementBytes(b.paired, p.name, p.Value))
-	b.heap.Free(p.ref)
+func (b *box) freeBlock(ref arena.Ref, element Element) {
+	b.blockBytes -= arena.Fit(element.sizeBytes(b.paired))
+	if element.DeadlineMs != 0 {
+		b.timedCount--
+	}
+	b.heap.Free(ref)
 }
 
-func (b *box) insert(hash uint64, name, value []byte) {
-	b.table.Insert(hash, b.newBlock(name, value))
+func (b *box) insert(hash uint64, element Element) {
+	ref := b.newBlock(element)
+	if b.table.Insert(hash, ref); element.DeadlineMs != 0 {
+		b.table.Schedule(hash, ref, element.DeadlineMs)
+	}
 }
 
 // replace gives a hash's field another value, in place if its block allows.
@@ -65,18 +81,18 @@ func (b *box) replace(p *Place, value []byte) {
 		copy(p.Value, value)
 		return
 	}
-	size := elementBytes(true, p.name, value)
-	if arena.Fit(size) == arena.Fit(elementBytes(true, p.name, p.Value)) {
-		pack.Put(p.ref.Bytes(size), pack.Size(len(p.name)), value)
+	element := Element{p.name, value, p.DeadlineMs}
+	if size := element.sizeBytes(true); arena.Fit(size) == arena.Fit(p.element().sizeBytes(true)) {
+		pack.Put(p.ref.Bytes(size), size-pack.Size(len(value)), value)
 		return
 	}
-	b.table.Replace(p.hash, p.ref, b.newBlock(p.name, value))
-	b.freeBlock(p)
+	b.table.Replace(p.hash, p.ref, b.newBlock(element))
+	b.freeBlock(p.ref, p.element())
 }
 
-func (b *box) remove(p *Place) {
-	b.table.Remove(p.hash, p.ref)
-	b.freeBlock(p)
+func (b *box) remove(hash uint64, ref arena.Ref, element Element) {
+	b.table.Remove(hash, ref)
+	b.freeBlock(ref, element)
 }
 
 func (b *box) Index() *index.Table { return &b.table }
@@ -90,8 +106,8 @@ func (b *box) SizeBytes() int { return boxOverheadBytes + b.table.SizeBytes() + 
 func (b *box) Clone(heap *arena.Heap) store.Box {
 	clone := newBox(heap, b.paired)
 	for ref := range b.table.All() {
-		name, value := b.element(ref)
-		clone.insert(index.Hash(name), name, value)
+		element := b.element(ref)
+		clone.insert(index.Hash(element.Name), element)
 	}
 	return clone
 }

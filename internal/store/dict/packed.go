@@ -7,10 +7,11 @@ import (
 	"github.com/quoitdb/quoit/internal/store/pack"
 )
 
-// ForeignBit is set in the first byte of a value whose layout is not this package's.
+// ForeignBit is set in the first byte of a set whose layout is not this package's.
 const ForeignBit = 1 << 7
 
 const (
+	timedBit       = ForeignBit // in a hash, which has no foreign layout
 	outgrownBit    = 1 << 6
 	countMask      = 1<<6 - 1
 	longCountBytes = 4
@@ -51,16 +52,17 @@ func (d Dict) recount(data []byte, count int) {
 }
 
 // next returns the packed element at an offset, and the offset after it.
-func (d Dict) next(data []byte, at int) (name, value []byte, end int) {
-	name, end = pack.Next(data, at)
+func (d Dict) next(data []byte, at int) (element Element, end int) {
+	element.Name, end = pack.Next(data, at)
 	if d.paired {
-		value, end = pack.Next(data, end)
+		element.DeadlineMs, end = nextStamp(data, end)
+		element.Value, end = pack.Next(data, end)
 	}
-	return name, value, end
+	return element, end
 }
 
 // search returns a name's value and the offsets around its element. End is 0 if
-// there is none.
+// there is none. No element may have a deadline.
 func (d Dict) search(data, name []byte) (value []byte, start, end int) {
 	for start = firstAt(data); start < len(data); start = end {
 		var other []byte
@@ -73,19 +75,6 @@ func (d Dict) search(data, name []byte) (value []byte, start, end int) {
 		}
 	}
 	return nil, 0, 0
-}
-
-func elementBytes(paired bool, name, value []byte) int {
-	if paired {
-		return pack.Size(len(name)) + pack.Size(len(value))
-	}
-	return pack.Size(len(name))
-}
-
-func putElement(dst []byte, paired bool, name, value []byte) {
-	if at := pack.Put(dst, 0, name); paired {
-		pack.Put(dst, at, value)
-	}
 }
 
 // admit says whether a packed value can take an element of the given length and
@@ -104,14 +93,15 @@ func (d Dict) admit(data []byte, elementLen, count, sizeBytes int) (flag byte, o
 
 // appendPacked adds a new element to a packed or missing value.
 func (d Dict) appendPacked(name, value []byte) {
-	data, size := d.e.Bytes(), elementBytes(d.paired, name, value)
+	element := Element{Name: name, Value: value}
+	data, size := d.e.Bytes(), element.sizeBytes(d.paired)
 	count, grow := 1, 1+size
 	if data != nil {
 		count, grow = packedLen(data)+1, size
 	}
 	flag, ok := d.admit(data, max(len(name), len(value)), count, len(data)+grow)
 	if !ok {
-		d.unpack(name, value)
+		d.unpack(element)
 		return
 	}
 	created := data == nil
@@ -119,7 +109,7 @@ func (d Dict) appendPacked(name, value []byte) {
 		data[0] = 0
 	}
 	data[0] |= flag
-	putElement(data[len(data)-size:], d.paired, name, value)
+	element.put(data[len(data)-size:], d.paired)
 	d.recount(data, count)
 }
 
@@ -127,7 +117,7 @@ func (d Dict) replacePacked(p *Place, value []byte) {
 	data, oldSize, size := d.e.Bytes(), pack.Size(len(p.Value)), pack.Size(len(value))
 	flag, ok := d.admit(data, len(value), packedLen(data), len(data)-oldSize+size)
 	if !ok {
-		d.unpack(p.name, value)
+		d.unpack(Element{p.name, value, p.DeadlineMs})
 		return
 	}
 	data = d.e.Splice(p.end-oldSize, oldSize, size)
@@ -140,18 +130,19 @@ func (d Dict) removePacked(p *Place) {
 		d.recount(d.e.Splice(p.start, p.end-p.start, 0), count-1)
 		return
 	}
-	d.e.Changed()
 	d.e.Delete()
 }
 
 // unpack moves a packed or missing value to a box, and sets an element there.
-func (d Dict) unpack(name, value []byte) {
+func (d Dict) unpack(element Element) {
 	b := newBox(d.e.Heap(), d.paired)
-	for other, otherValue := range d.All() {
-		if string(other) != string(name) {
-			b.insert(index.Hash(other), other, otherValue)
+	for other := range d.Stored() {
+		if string(other.Name) != string(element.Name) {
+			b.insert(index.Hash(other.Name), other)
 		}
 	}
-	b.insert(index.Hash(name), name, value)
-	d.e.SetBox(b)
+	b.insert(index.Hash(element.Name), element)
+	if d.e.SetBox(b); b.timedCount > 0 {
+		d.e.TimeFields(b.table.EarliestMs(), sweep)
+	}
 }

@@ -2,33 +2,54 @@ package dict
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/quoitdb/quoit/internal/store/arena"
+	"github.com/quoitdb/quoit/internal/store/pack"
 )
 
 // All yields every name and value, and calls Tx.Step as it goes. The collection
 // must not change meanwhile.
 func (d Dict) All() iter.Seq2[[]byte, []byte] {
 	return func(yield func(name, value []byte) bool) {
-		d.walk(func(_ Position, name, value []byte) bool { return yield(name, value) })
+		d.walk(d.e.Tx().NowMs(), func(_ Position, name, value []byte, _ int64) bool { return yield(name, value) })
 	}
 }
 
-func (d Dict) walk(yield func(p Position, name, value []byte) bool) {
+// Stored is All with deadlines, and with the expired fields that are yet to be
+// removed. It is what a snapshot saves.
+func (d Dict) Stored() iter.Seq[Element] {
+	return func(yield func(Element) bool) {
+		d.walk(0, func(_ Position, name, value []byte, deadlineMs int64) bool {
+			return yield(Element{name, value, deadlineMs})
+		})
+	}
+}
+
+// walk yields the elements that are not due before nowMs.
+func (d Dict) walk(nowMs int64, yield func(p Position, name, value []byte, deadlineMs int64) bool) {
 	tx := d.e.Tx()
 	if data := d.e.Bytes(); data != nil {
-		for at := firstAt(data); at < len(data); {
-			name, value, end := d.next(data, at)
-			if tx.Step(); !yield(Position(at), name, value) {
+		timed := d.e.HasTimedFields()
+		for at, end := firstAt(data), 0; at < len(data); at = end {
+			var name, value []byte
+			var deadlineMs int64
+			if name, end = pack.Next(data, at); timed {
+				deadlineMs, end = nextStamp(data, end)
+			}
+			if d.paired {
+				value, end = pack.Next(data, end)
+			}
+			if tx.Step(); !dueBefore(deadlineMs, nowMs) && !yield(Position(at), name, value, deadlineMs) {
 				return
 			}
-			at = end
 		}
 	} else if d.e.Exists() {
 		b := d.box()
 		for ref := range b.table.All() {
-			name, value := b.element(ref)
-			if tx.Step(); !yield(Position(ref), name, value) {
+			name := nameAt(ref)
+			value, deadlineMs := b.after(ref, name)
+			if tx.Step(); !dueBefore(deadlineMs, nowMs) && !yield(Position(ref), name, value, deadlineMs) {
 				return
 			}
 		}
@@ -45,11 +66,14 @@ func (d Dict) Scan(cursor uint64, count int, visit func(name, value []byte)) uin
 		}
 		return 0
 	}
-	b, next := d.box(), uint32(cursor)
+	b, tx, next := d.box(), d.e.Tx(), uint32(cursor)
 	for {
 		next = b.table.Scan(next, count, func(ref arena.Ref) {
-			d.e.Tx().Step()
-			visit(b.element(ref))
+			tx.Step()
+			name := nameAt(ref)
+			if value, deadlineMs := b.after(ref, name); !dueBefore(deadlineMs, tx.NowMs()) {
+				visit(name, value)
+			}
 			count--
 		})
 		if next == 0 || count <= 0 {
@@ -63,9 +87,14 @@ type Position uint64
 
 // At returns the element at a position.
 func (d Dict) At(p Position) (name, value []byte) {
+	element := d.elementAt(p)
+	return element.Name, element.Value
+}
+
+func (d Dict) elementAt(p Position) Element {
 	if data := d.e.Bytes(); data != nil {
-		name, value, _ = d.next(data, int(p))
-		return name, value
+		element, _ := d.next(data, int(p))
+		return element
 	}
 	return d.box().element(arena.Ref(p))
 }
@@ -73,20 +102,37 @@ func (d Dict) At(p Position) (name, value []byte) {
 // Positions yields every element's position, in the order of All.
 func (d Dict) Positions() iter.Seq[Position] {
 	return func(yield func(Position) bool) {
-		d.walk(func(p Position, _, _ []byte) bool { return yield(p) })
+		d.walk(d.e.Tx().NowMs(), func(p Position, _, _ []byte, _ int64) bool { return yield(p) })
 	}
 }
 
 // Random returns the position of any element, each as likely as another. The
 // collection must not be empty.
 func (d Dict) Random() Position {
+	if !d.mayHaveExpired() {
+		return d.randomStored()
+	}
+	// Listing the live fields is worth its cost only if few of them are.
+	const tries = 100
+	for range tries {
+		if p := d.randomStored(); !d.elementAt(p).dueBefore(d.e.Tx().NowMs()) {
+			return p
+		}
+	}
+	return d.listDrawer()()
+}
+
+func (d Dict) randomStored() Position {
 	random, data := d.e.Tx().Rand(), d.e.Bytes()
 	if data == nil {
 		return Position(d.box().table.Random(random))
 	}
 	at := firstAt(data)
 	for range random.IntN(packedLen(data)) {
-		_, _, at = d.next(data, at)
+		if _, at = pack.Next(data, at); d.paired {
+			_, at = nextStamp(data, at)
+			_, at = pack.Next(data, at)
+		}
 	}
 	return Position(at)
 }
@@ -94,12 +140,13 @@ func (d Dict) Random() Position {
 // Drawer returns Random for use many times over, each in constant time. The
 // collection must not change meanwhile.
 func (d Dict) Drawer() func() Position {
-	if d.e.Bytes() == nil {
+	if d.e.Bytes() == nil && d.Len() >= d.storedLen()/4 {
 		return d.Random
 	}
-	positions := make([]Position, 0, d.Len())
-	for p := range d.Positions() {
-		positions = append(positions, p)
-	}
+	return d.listDrawer()
+}
+
+func (d Dict) listDrawer() func() Position {
+	positions := slices.AppendSeq(make([]Position, 0, d.Len()), d.Positions())
 	return func() Position { return positions[d.e.Tx().Rand().IntN(len(positions))] }
 }

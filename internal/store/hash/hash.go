@@ -1,6 +1,8 @@
-// Package hash is the hash type: fields with values, laid out by package dict.
+// Package hash is the hash type: fields with values and perhaps deadlines, laid
+// out by package dict.
 //
-// Within the transaction's Limits, fields keep the order of their insertion.
+// Within the transaction's Limits, fields keep the order of their insertion,
+// after those that have deadlines.
 // Slices that are returned are valid until the hash next changes.
 package hash
 
@@ -15,11 +17,11 @@ type Hash struct{ dict.Dict }
 // Of views a key as a hash.
 func Of(e *store.Entry) Hash { return Hash{dict.OfPairs(e)} }
 
-// Set gives a field a value, and reports whether the field is new. Neither may
-// be borrowed from the hash.
+// Set gives a field a value and no deadline, and reports whether the field is
+// new. Neither may be borrowed from the hash.
 func (h Hash) Set(field, value []byte) (added bool) {
 	place := h.Find(field)
-	place.Set(value)
+	place.Overwrite(value)
 	return !place.Found
 }
 
