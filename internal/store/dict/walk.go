@@ -31,10 +31,11 @@ func (d Dict) walk(nowMs int64, yield func(p Position, name, value []byte, deadl
 	tx := d.e.Tx()
 	if data := d.e.Bytes(); data != nil {
 		timed := d.e.HasTimedFields()
-		for at, end := firstAt(data), 0; at < len(data); at = end {
-			var name, value []byte
+		for at := firstAt(data); at < len(data); {
+			var value []byte
 			var deadlineMs int64
-			if name, end = pack.Next(data, at); timed {
+			name, end := pack.Next(data, at)
+			if timed {
 				deadlineMs, end = nextStamp(data, end)
 			}
 			if d.paired {
@@ -43,6 +44,7 @@ func (d Dict) walk(nowMs int64, yield func(p Position, name, value []byte, deadl
 			if tx.Step(); !dueBefore(deadlineMs, nowMs) && !yield(Position(at), name, value, deadlineMs) {
 				return
 			}
+			at = end
 		}
 	} else if d.e.Exists() {
 		b := d.box()
