@@ -55,6 +55,10 @@ func compareEvents(t *testing.T, setting string, commands [][]string, reported m
 			slices.Sort(got[i])
 			slices.Sort(want[i])
 		}
+		// Redis looks up each of XREAD's keys twice, and reports both misses.
+		if args[0] == "XREAD" {
+			got[i] = slices.Repeat(got[i], 2)
+		}
 		if !slices.Equal(got[i], want[i]) && !reported[args[0]] {
 			reported[args[0]] = true
 			t.Errorf("with %s, %.200s\n got %.600s\nwant %.600s", setting, client.Format(args), client.Format(got[i]), client.Format(want[i]))
