@@ -23,6 +23,7 @@ func families() []family {
 		{"sets", setGenerators()},
 		{"lists", listGenerators()},
 		{"zsets", zsetGenerators()},
+		{"streams", streamGenerators()},
 		{"bitmaps", bitmapGenerators()},
 		{"hyperloglogs", hyperLogLogGenerators()},
 		{"geo", geoGenerators()},

@@ -1,7 +1,7 @@
 // Package streams holds the commands on streams and their consumer groups.
 //
 // What a command journals can be sent to any server as an ordinary client's
-// commands, and gives the same data whatever that server's clock and block limits.
+// commands, and gives the same data whatever its block limits, and however late.
 // So generated IDs are spelled out, rough trims are made exact, and a delivery
 // becomes an XCLAIM.
 package streams

@@ -86,6 +86,9 @@ func (s Set) readKey(conn *client.Conn, db int, key string) error {
 	}
 	name := fmt.Sprintf("%q in database %d", key, db)
 	s[name] = entry{value: kind + " " + rule.Render(contents), deadlineMs: deadline.Int}
+	if kind == "stream" {
+		return s.readStreamState(conn, name, key)
+	}
 	if kind == "hash" {
 		return s.readFieldDeadlines(conn, name, key, contents)
 	}
