@@ -152,6 +152,8 @@ func (a *access) result(old int64) (int64, bool) {
 		limit = high
 	case a.operand < 0 && a.verb == set && !a.signed: // it is read as a huge unsigned number
 		limit = high
+	case a.operand < 0 && a.verb == set && a.width < 64 && high-a.operand < 0: // Redis's own subtraction overflows
+		limit = high
 	case a.operand < 0 && uint64(-a.operand) > uint64(old-low):
 		limit = low
 	default:

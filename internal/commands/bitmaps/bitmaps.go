@@ -18,7 +18,7 @@ const (
 
 	// pieceBytes is how much of a string is one Tx.Step of work. A few pieces
 	// fit in the processor's nearest cache.
-	pieceBytes = 4096
+	pieceBytes = 8192
 )
 
 // Register adds the commands to a table.

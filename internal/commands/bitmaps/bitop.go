@@ -31,7 +31,7 @@ func parseOperator(word []byte, sources int) (operator, error) {
 		{name: "diff", fold: bulk.Or, join: bulk.AndNot, needsTwo: true},
 		{name: "diff1", fold: bulk.Or, join: bulk.AndNot, needsTwo: true, reversed: true},
 		{name: "andor", fold: bulk.Or, join: bulk.And, needsTwo: true},
-		{name: "one", fold: bulk.Xor, join: bulk.Xor, exclusive: true},
+		{name: "one", exclusive: true},
 	} {
 		switch {
 		case !command.Is(word, op.name):
@@ -82,7 +82,7 @@ func bitOp(c *command.Call) error {
 
 // workspace holds the partial results for one piece.
 type workspace struct {
-	zeroes, folded, twice, overlap [pieceBytes]byte
+	zeroes, folded [pieceBytes]byte
 }
 
 // apply fills out, which may be one of the sources, and uses up their list. No
@@ -105,8 +105,8 @@ func (op *operator) apply(tx *store.Tx, out []byte, sources [][]byte) {
 		if at < len(first) {
 			left, end = first[at:], min(end, len(first))
 		}
-		if op.exclusive && len(others) > 1 {
-			w.keepSingles(out[at:end], left, others, at)
+		if op.exclusive {
+			bulk.ExactlyOne(out[at:end], left, others, at)
 		} else {
 			op.combine(&w, out[at:end], left, others, at)
 		}
@@ -133,20 +133,4 @@ func (op *operator) combine(w *workspace, out, left []byte, others [][]byte, at 
 		left, right = right, left
 	}
 	bulk.Combine(op.join, out, left, right)
-}
-
-// keepSingles is combine for ONE.
-func (w *workspace) keepSingles(out, seen []byte, others [][]byte, at int) {
-	folded, twice, overlap := w.folded[:len(out)], w.twice[:len(out)], w.overlap[:len(out)]
-	for i, s := range others {
-		if i == 0 {
-			bulk.Combine(bulk.And, twice, seen, s[at:])
-		} else {
-			bulk.Combine(bulk.And, overlap, seen, s[at:])
-			bulk.Combine(bulk.Or, twice, twice, overlap)
-		}
-		bulk.Combine(bulk.Or, folded, seen, s[at:])
-		seen = folded
-	}
-	bulk.Combine(bulk.AndNot, out, seen, twice)
 }

@@ -68,7 +68,7 @@ func bitCount(c *command.Call) error {
 	}
 	value = value[first/8 : (end+7)/8]
 	ones := -bits.OnesCount8(value[0]>>(8-first&7)) - bits.OnesCount8(value[len(value)-1]<<(8-(-end)&7))
-	for piece := range slices.Chunk(value, 4*pieceBytes) {
+	for piece := range slices.Chunk(value, 2*pieceBytes) {
 		ones += bulk.OnesCount(piece)
 		c.Tx.Step()
 	}

@@ -19,6 +19,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"slices"
+
+	"github.com/quoitdb/quoit/internal/store/arena/bulk"
 )
 
 const (
@@ -150,5 +152,5 @@ func (c Counter) MakeDense() error {
 func (c Counter) writeDense(u *Union) {
 	b := c.storage.Splice(headerBytes, len(c.storage.Bytes())-headerBytes, denseBytes-headerBytes)
 	b[encodingAt] = denseEncoding
-	dense(b[headerBytes:]).pack(&u.Values)
+	bulk.PackSixes(b[headerBytes:], u.Values[:])
 }

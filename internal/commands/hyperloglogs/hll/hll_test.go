@@ -72,3 +72,14 @@ func FuzzCounter(f *testing.F) {
 		}
 	})
 }
+
+func TestCountingAllocatesNothing(t *testing.T) {
+	c := Create(&memory{})
+	if _, err := c.Add([]byte("a"), 0); err != nil {
+		t.Fatal(err)
+	}
+	var count int64
+	if allocs := testing.AllocsPerRun(10, func() { count, _ = c.Count() }); allocs != 0 || count != 1 {
+		t.Errorf("counted %d with %v allocations", count, allocs)
+	}
+}

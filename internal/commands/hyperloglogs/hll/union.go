@@ -1,10 +1,6 @@
 package hll
 
-import (
-	"bytes"
-
-	"github.com/quoitdb/quoit/internal/store/arena/bulk"
-)
+import "github.com/quoitdb/quoit/internal/store/arena/bulk"
 
 // Union is the highest value of each register among some counters. The zero Union is empty.
 type Union struct {
@@ -36,18 +32,8 @@ func (u *Union) Include(c Counter) error {
 
 // Count estimates the number of distinct elements.
 func (u *Union) Count() int64 {
-	// Registers hold few distinct values, and a vector pass for each of them is
-	// much faster than one pass that adds to a table. The rare high values end
-	// the passes late in only a few of the parts.
-	const partBytes = 2048
 	var h histogram
-	for at := 0; at < Registers; at += partBytes {
-		for value, left := uint8(0), partBytes; left > 0; value++ {
-			n := bytes.Count(u.Values[at:at+partBytes], []byte{value})
-			h[value] += n
-			left -= n
-		}
-	}
+	bulk.Histogram((*[64]int)(&h), u.Values[:])
 	return h.estimate()
 }
 

@@ -17,6 +17,13 @@ func combineBlocks(op Op, dst, a, b []byte) (done int) {
 	return done
 }
 
+func exactlyOneBlocks(dst, first []byte, others [][]byte, at int) (done int) {
+	if done = vectorBytes(len(dst), 64); done > 0 {
+		exactlyOneAVX2(&dst[0], &first[0], others, at, done)
+	}
+	return done
+}
+
 func countBlocks(b []byte) (ones, done int) {
 	if done = vectorBytes(len(b), 256); done > 0 {
 		ones = countAVX2(&b[0], done)
@@ -31,6 +38,21 @@ func raiseBlocks(dst, packed []byte) (done int) {
 	return done
 }
 
+func packBlocks(packed, values []byte) (done int) {
+	if done = vectorBytes(len(values), 32); done > 0 {
+		packAVX2(&packed[0], &values[0], done)
+	}
+	return done
+}
+
+// countFourBlocks returns four 16-bit counts. It takes no more vectors than a byte can count.
+func countFourBlocks(b []byte, first uint8) (counts uint64, done int) {
+	if done = vectorBytes(min(len(b), 255*32), 32); done > 0 {
+		counts = countFourAVX2(&b[0], done, first)
+	}
+	return counts, done
+}
+
 //go:noescape
 func combineAVX2(op Op, dst, a, b *byte, size int)
 
@@ -39,3 +61,12 @@ func countAVX2(b *byte, size int) int
 
 //go:noescape
 func raiseAVX2(dst, packed *byte, size int)
+
+//go:noescape
+func packAVX2(packed, values *byte, size int)
+
+//go:noescape
+func countFourAVX2(b *byte, size int, first uint8) uint64
+
+//go:noescape
+func exactlyOneAVX2(dst, first *byte, others [][]byte, at, size int)

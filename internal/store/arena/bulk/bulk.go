@@ -15,7 +15,7 @@ type Op uint8
 
 // The functions. AndNot is a &^ b, and Not is ^a.
 const (
-	And Op = iota
+	And Op = iota + 1
 	Or
 	Xor
 	AndNot
@@ -57,6 +57,27 @@ func (op Op) of(a, b uint64) uint64 {
 	return ^a
 }
 
+// ExactlyOne fills dst with the bits that are set in just one of first and the
+// others, which are read from the offset at. Overlap is as for Combine.
+func ExactlyOne(dst, first []byte, others [][]byte, at int) {
+	first = first[:len(dst)]
+	for _, other := range others {
+		_ = other[at:][:len(dst)] // the kernel checks no bounds
+	}
+	done := exactlyOneBlocks(dst, first, others, at)
+	exactlyOnePortable(dst[done:], first[done:], others, at+done)
+}
+
+func exactlyOnePortable(dst, first []byte, others [][]byte, at int) {
+	for i := range dst {
+		seen, twice := first[i], byte(0)
+		for _, other := range others {
+			seen, twice = seen|other[at+i], twice|seen&other[at+i]
+		}
+		dst[i] = seen &^ twice
+	}
+}
+
 // OnesCount returns the number of set bits.
 func OnesCount(b []byte) int {
 	ones, done := countBlocks(b)
@@ -90,5 +111,45 @@ func RaiseToSixesPortable(dst, packed []byte) {
 		dst[1] = max(dst[1], (low>>6|middle<<2)&63)
 		dst[2] = max(dst[2], (middle>>4|high<<4)&63)
 		dst[3] = max(dst[3], high>>2)
+	}
+}
+
+// PackSixes writes numbers below 64 in the form that RaiseToSixes reads. Their
+// count is a multiple of four.
+func PackSixes(packed, values []byte) {
+	packed = packed[:len(values)/4*3]
+	done := packBlocks(packed, values)
+	packPortable(packed[done/4*3:], values[done:])
+}
+
+func packPortable(packed, values []byte) {
+	for ; len(values) >= 4; packed, values = packed[3:], values[4:] {
+		packed[0], packed[1], packed[2] = values[0]|values[1]<<6, values[1]>>2|values[2]<<4, values[2]>>4|values[3]<<2
+	}
+}
+
+// Histogram adds to counts how often each number occurs. All are below 64, and
+// it is fastest when nearly all are much lower.
+func Histogram(counts *[64]int, values []byte) {
+	// A pass counts four numbers, and a rare high one prolongs the passes over its own part only.
+	const partBytes = 2048
+	for ; len(values) > 0; values = values[min(partBytes, len(values)):] {
+		part, done := values[:min(partBytes, len(values))], 0
+		for first, counted := 0, 0; first < len(counts) && (first == 0 || counted < done); first += 4 {
+			var four uint64
+			four, done = countFourBlocks(part, uint8(first))
+			for i := range 4 {
+				n := int(uint16(four >> (16 * i)))
+				counts[first+i] += n
+				counted += n
+			}
+		}
+		histogramPortable(counts, part[done:])
+	}
+}
+
+func histogramPortable(counts *[64]int, values []byte) {
+	for _, value := range values {
+		counts[value&63]++
 	}
 }

@@ -58,3 +58,33 @@ func TestRaiseToSixesAgreesWithItsTwin(t *testing.T) {
 		}
 	})
 }
+
+func TestPackSixesAndHistogramAgreeWithTheirTwins(t *testing.T) {
+	eachRun(func(a, _ []byte) {
+		values := bytes.Repeat(a, 8)
+		for i := range values {
+			values[i] &= 63 >> (len(a) % 7)
+		}
+		got, want := make([]byte, 6*len(a)+1), make([]byte, 6*len(a)+1)
+		PackSixes(got, values)
+		packPortable(want, values)
+		var gotCounts, wantCounts [64]int
+		Histogram(&gotCounts, values)
+		histogramPortable(&wantCounts, values)
+		if !bytes.Equal(got, want) || gotCounts != wantCounts {
+			t.Fatalf("they differ on %d numbers", len(values))
+		}
+	})
+}
+
+func TestExactlyOneAgreesWithItsTwin(t *testing.T) {
+	eachRun(func(a, b []byte) {
+		at := len(a) % 5
+		others := [][]byte{b, slices.Concat(b[at:], b), slices.Concat(a[at:], b)}[:len(a)%4]
+		got, want := make([]byte, len(a)-at), make([]byte, len(a)-at)
+		ExactlyOne(got, a, others, at)
+		if exactlyOnePortable(want, a, others, at); !bytes.Equal(got, want) {
+			t.Fatalf("they differ on %d bytes of %d others", len(got), len(others))
+		}
+	})
+}
