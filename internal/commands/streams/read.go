@@ -24,15 +24,17 @@ type reading struct {
 	retryInMs int64
 }
 
-func (r *reading) parse(c *command.Call) (err error) {
+func (r *reading) parse(c *command.Call) error {
 	r.count, r.timeoutMs, r.minIdleMs = math.MaxInt, -1, -1
-	for args, used := c.Args[1:], 0; len(args) > 0; args = args[used:] {
+	for args := c.Args[1:]; len(args) > 0; {
 		if len(args) > 1 && command.Is(args[0], "streams") {
 			return r.takeStreams(args[1:])
 		}
-		if used, err = r.takeOption(args, c.Tx.NowMs()); err != nil {
+		used, err := r.takeOption(args, c.Tx.NowMs())
+		if err != nil {
 			return err
 		}
+		args = args[used:]
 	}
 	return command.ErrSyntax
 }

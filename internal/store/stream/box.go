@@ -56,7 +56,8 @@ func (s *Stream) Compact(cursor uint64) uint64 {
 		cursor, s.compactFrom = 1, ID{}
 	}
 	for range blocksPerStep {
-		group, index, more := int(cursor/nextGroup), int(cursor%nextGroup), false
+		group, index := int(cursor/nextGroup), int(cursor%nextGroup)
+		var more bool
 		switch {
 		case group > len(s.groups):
 			return 0
