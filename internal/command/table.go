@@ -20,6 +20,8 @@ type Command struct {
 	KeyAt int
 	// MemberAt is the position of an element that the command looks up, or 0.
 	MemberAt int
+	// Simple is set for a command on one key that neither blocks nor steers its connection.
+	Simple bool
 	// IsOpen, unless nil, says whether a call needs the open transaction.
 	IsOpen func(args [][]byte) bool
 	// Immediate commands run at once, even between MULTI and EXEC.
@@ -40,7 +42,7 @@ func (c *Command) Open() *Command { return c.OpenIf(func([][]byte) bool { return
 
 // OpenIf is Open for only some calls. Their arity fits but nothing else is checked.
 func (c *Command) OpenIf(isOpen func(args [][]byte) bool) *Command {
-	c.IsOpen = isOpen
+	c.IsOpen, c.Simple = isOpen, false
 	return c
 }
 
@@ -96,6 +98,7 @@ func (t *Table) ensure(s *spec.Command) *Command {
 		return t.byID[at]
 	}
 	c := &Command{Spec: s, ID: len(t.byID), KeyAt: s.SingleKeyIndex(), name: s.Word()}
+	c.Simple = c.KeyAt != 0 && s.Flags&spec.Blocking == 0
 	t.byID = append(t.byID, c)
 	if c.name == s.Name {
 		t.commands = append(t.commands, c)

@@ -44,6 +44,11 @@ func (w *worker) admit(r *request) error {
 	return nil
 }
 
+// isPlain reports whether dispatch would do nothing but execute a simple command.
+func (c *client) isPlain() bool {
+	return c.Authenticated && !c.Restricted() && c.multi == nil && c.Silenced == 0 && !c.listens() && c.loop.engine.settings.maxMemory.Load() == 0
+}
+
 // checkAccess asks whether the calling client's user may run a command.
 func (w *worker) checkAccess(cmd *command.Command, args [][]byte, context string) error {
 	if !w.call.Client.Restricted() {

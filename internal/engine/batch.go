@@ -5,6 +5,7 @@ import (
 
 	"github.com/quoitdb/quoit/internal/command"
 	"github.com/quoitdb/quoit/internal/netloop"
+	"github.com/quoitdb/quoit/internal/resp"
 	"github.com/quoitdb/quoit/internal/store"
 )
 
@@ -29,6 +30,9 @@ type request struct {
 	sizeBytes int
 	// err is why it cannot run. With no args, it is a protocol error.
 	err error
+	// These back args and keys if they fit.
+	oneKey  [1]store.Key
+	fewArgs [resp.SmallArgs][]byte
 }
 
 // serve runs the whole commands of a batch of connections, in groups.
@@ -62,91 +66,99 @@ func (w *worker) gather(c *client) {
 	c.hasBacklog = false
 	c.parser.MaxBulkBytes = int(min(w.engine.settings.maxBulkBytes.Load(), store.MaxValueBytes))
 	c.parser.Unauthenticated = c.needsAuth()
-	for in, taken := c.conn.Input, 0; len(in) > 0; {
-		if taken >= turnBytes {
-			c.hasBacklog = true
-			c.conn.Defer()
+	in := c.conn.Input
+	for stopAt := max(len(in)-turnBytes, 0); len(in) > stopAt; {
+		r := &w.group[w.groupLen]
+		count, size := resp.ParseSmall(&r.fewArgs, in)
+		if count > 0 && !c.parser.Unfinished() {
+			r.args, r.err = r.fewArgs[:count], nil
+		} else if size = w.parse(r, &c.parser, in); size == 0 && r.err == nil {
 			return
 		}
-		first := len(w.args)
-		args, size, err := c.parser.Parse(w.args, in)
-		if size == 0 && err == nil {
-			return
-		}
-		w.args, in, taken = args, in[size:], taken+size
-		if size > keptArgs {
-			w.sawLargeInput = true
-		}
-		w.group = w.group[:len(w.group)+1]
-		r := &w.group[len(w.group)-1]
-		r.client, r.args, r.sizeBytes, r.err = c, args[first:len(args):len(args)], size, err
-		if len(r.args) > 0 {
-			w.prepare(r)
-		}
+		r.client, r.sizeBytes, in = c, size, in[size:]
+		w.prepare(r)
 		// Logging in lifts the parser's limits, so a stranger's commands run singly.
-		if len(w.group) == groupSize || err != nil || c.parser.Unauthenticated {
+		if w.groupLen++; w.groupLen == groupSize || size == 0 || c.parser.Unauthenticated {
 			if w.runGroup(); w.detached || !c.mayRun() {
 				return
 			}
 			c.parser.Unauthenticated = c.needsAuth()
 		}
 	}
+	if len(in) > 0 {
+		c.hasBacklog = true
+		c.conn.Defer()
+	}
+}
+
+// parse reads a request of any form, and returns its size.
+func (w *worker) parse(r *request, parser *resp.Parser, in []byte) (size int) {
+	first := len(w.args)
+	w.args, size, r.err = parser.Parse(w.args, in)
+	r.args = w.args[first:len(w.args):len(w.args)]
+	w.sawLargeInput = w.sawLargeInput || size > keptArgs
+	return size
 }
 
 // prepare finds a request's command and keys, and starts to fetch the keys.
 func (w *worker) prepare(r *request) {
+	args := r.args
+	if len(args) == 0 {
+		r.command = nil
+		return
+	}
+	cmd := w.engine.Table.Find(args[0])
+	if cmd == nil || cmd.KeyAt == 0 || !cmd.Spec.Accepts(len(args)) {
+		w.prepareAny(r)
+		return
+	}
+	r.command, r.keys = cmd, r.oneKey[:]
+	r.oneKey[0].Locate(args[cmd.KeyAt])
+	var member []byte
+	if cmd.MemberAt != 0 && cmd.MemberAt < len(args) {
+		member = args[cmd.MemberAt]
+	}
+	w.tx.Hint(r.client.DB, &r.oneKey[0], member)
+}
+
+// prepareAny is prepare for a request that is not a plain command on one key.
+func (w *worker) prepareAny(r *request) {
 	if r.command, r.err = w.engine.Table.Resolve(r.args); r.err != nil {
 		return
 	}
-	cmd, first := r.command, len(w.keys)
-	if cmd.KeyAt != 0 {
-		var member []byte
-		if cmd.MemberAt != 0 && cmd.MemberAt < len(r.args) {
-			member = r.args[cmd.MemberAt]
-		}
-		w.tx.Hint(r.client.DB, w.addKey(r.args[cmd.KeyAt]), member)
-	} else {
-		w.indexes = cmd.Spec.AppendKeyIndexes(w.indexes[:0], r.args)
-		for _, at := range w.indexes {
-			w.tx.Hint(r.client.DB, w.addKey(r.args[at]), nil)
-		}
-	}
+	w.indexes = r.command.Spec.AppendKeyIndexes(w.indexes[:0], r.args)
+	first := len(w.keys)
+	w.keys = slices.Grow(w.keys, len(w.indexes))[:first+len(w.indexes)]
 	r.keys = w.keys[first:]
-}
-
-func (w *worker) addKey(name []byte) *store.Key {
-	n := len(w.keys)
-	if n == cap(w.keys) {
-		w.keys = slices.Grow(w.keys, groupSize)
+	for i, at := range w.indexes {
+		r.keys[i].Locate(r.args[at])
+		w.tx.Hint(r.client.DB, &r.keys[i], nil)
 	}
-	w.keys = w.keys[:n+1]
-	key := &w.keys[n]
-	key.Locate(name)
-	return key
 }
 
 // runGroup runs the gathered commands in order. Those of a client that has stopped
 // running stay in its input, to be parsed again.
 func (w *worker) runGroup() {
-	if len(w.group) == 0 {
+	if w.groupLen == 0 {
 		return
 	}
 	w.tx.Prefetch()
 	w.startLap()
-	for i := range w.group {
+	// plain is a client that is known to need no checks before a simple command.
+	// Such a command cannot change that, and another client's change need not
+	// apply to requests that had already arrived.
+	var plain *client
+	for i := range w.group[:w.groupLen] {
 		r := &w.group[i]
-		c := r.client
-		if c.mayRun() && c.listens() && w.loop.mailbox.HasMail() {
-			w.deliverMail()
+		c, consumed := r.client, false
+		if c == plain && r.err == nil && r.command != nil && r.command.Simple {
+			consumed = w.execute(r)
+		} else if w.takeTurn(c) {
+			consumed = w.dispatch(r)
+			if plain = nil; c.isPlain() {
+				plain = c
+			}
 		}
-		if !c.mayRun() {
-			c.parser.Rewind()
-			continue
-		}
-		if c != w.owner {
-			w.turnTo(c)
-		}
-		consumed := w.dispatch(r)
 		if w.detached {
 			w.rejoin()
 			return
@@ -154,23 +166,45 @@ func (w *worker) runGroup() {
 		if consumed {
 			c.conn.Input = c.conn.Input[r.sizeBytes:]
 		}
-		if c.Closing {
-			c.state = closing
-		}
-		if w.congested != nil {
-			w.awaitRoom(c)
-		}
-		if c.state != running {
-			c.parser.Rewind()
-		}
-		if w.reply.Len() >= flushBytes || w.reply.Overflowed() {
-			w.flush()
-			c.enforceLimits()
-			w.startLap()
+		if c.state != running || c.Closing || w.congested != nil || w.reply.Len() >= flushBytes || w.reply.Overflowed() {
+			w.interruptTurn(c)
+			plain = nil
 		}
 	}
 	w.endLap()
-	w.group, w.args, w.keys = w.group[:0], w.args[:0], w.keys[:0]
+	w.groupLen, w.args, w.keys = 0, w.args[:0], w.keys[:0]
+}
+
+// takeTurn makes a client the owner, after any messages for it, if it may run.
+func (w *worker) takeTurn(c *client) bool {
+	if c.mayRun() && c.listens() && w.loop.mailbox.HasMail() {
+		w.deliverMail()
+	}
+	if !c.mayRun() {
+		return false
+	}
+	if c != w.owner {
+		w.turnTo(c)
+	}
+	return true
+}
+
+// interruptTurn deals with a client that must stop, or whose replies must leave now.
+func (w *worker) interruptTurn(c *client) {
+	if c.Closing && c.state == running {
+		c.state = closing
+	}
+	if w.congested != nil {
+		w.awaitRoom(c)
+	}
+	if c.state != running {
+		c.parser.Rewind()
+	}
+	if owner := w.owner; w.reply.Len() >= flushBytes || w.reply.Overflowed() {
+		w.flush()
+		owner.enforceLimits()
+		w.startLap()
+	}
 }
 
 // forgetInput drops the references that would keep a large request's buffer alive.
@@ -181,7 +215,7 @@ func (w *worker) forgetInput() {
 	w.sawLargeInput = false
 	w.tx.Forget()
 	w.call.Args, w.call.Wait = nil, command.Wait{}
-	clear(w.group[:cap(w.group)])
+	clear(w.group[:])
 	if cap(w.args) > keptArgs {
 		w.args, w.keys, w.indexes = nil, nil, nil
 	}

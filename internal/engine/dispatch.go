@@ -61,25 +61,21 @@ func (w *worker) fail(err error) {
 
 // execute runs a request as one transaction, or parks its client and returns false.
 func (w *worker) execute(r *request) bool {
-	c := r.client
-	if busy := w.begin(r); busy != nil {
-		c.state = parked
-		c.lockFailures++
-		busy.Notify(c.wakeUp)
+	c, cmd, tx := r.client, r.command, w.tx
+	c.lastCommand = cmd
+	var busy *store.Lock
+	if cmd.Simple && c.lockFailures == 0 {
+		busy = tx.Begin(r.keys)
+	} else {
+		busy = w.begin(r)
+	}
+	// A pause begins under every lock, so one that is not seen here begins later.
+	if tx.KeepExpired = false; (busy != nil || w.engine.pause.Load() != nil) && w.mustWait(r, busy) {
 		return false
 	}
-	c.lockFailures = 0
-	// A pause begins under every lock, so one that is not seen here begins later.
-	if w.tx.KeepExpired = w.engine.pause.Load() != nil; w.tx.KeepExpired {
-		if w.heldByPause(r) {
-			w.tx.Commit()
-			return false
-		}
-		w.tx.KeepExpired = w.engine.pause.Load() != nil && !mayWrite(r.command) && (c.multi == nil || !c.multi.mayWrite)
-	}
 	w.refreshClock()
-	w.current, w.call.MayBlock = r, r.command.Spec.Flags&spec.Blocking != 0
-	if w.invoke(r.command, r.args) {
+	w.current, w.call.MayBlock = r, !cmd.Simple && cmd.Spec.Flags&spec.Blocking != 0
+	if w.invoke(cmd, r.args) {
 		w.waiter = w.block(r)
 	}
 	c.commands++
@@ -97,19 +93,44 @@ func (w *worker) begin(r *request) (busy *store.Lock) {
 		keys, open = c.multi.keys, c.multi.open
 	}
 	if open || c.lockFailures >= maxLockFailures {
-		return w.tx.BeginOpen()
+		busy = w.tx.BeginOpen()
+	} else {
+		busy = w.tx.Begin(keys)
 	}
-	return w.tx.Begin(keys)
+	if busy == nil {
+		c.lockFailures = 0
+	}
+	return busy
+}
+
+// mustWait parks a client whose lock is busy, or whom a pause covers.
+func (w *worker) mustWait(r *request, busy *store.Lock) bool {
+	c := r.client
+	switch {
+	case busy != nil:
+		c.state = parked
+		c.lockFailures++
+		busy.Notify(c.wakeUp)
+	case w.heldByPause(r):
+		w.tx.Commit()
+	default:
+		w.tx.KeepExpired = w.engine.pause.Load() != nil && !r.mayWrite()
+		return false
+	}
+	return true
 }
 
 // invoke calls a handler inside the running transaction, writes its error and
 // journals its change. It reports whether the handler asked to block.
 func (w *worker) invoke(cmd *command.Command, args [][]byte) (blocks bool) {
-	call, tx := &w.call, w.tx
-	timing := w.beforeCommand(cmd)
-	db, mark, changes := call.Client.DB, call.Reply.Len(), tx.Changes
+	call, tx, client := &w.call, w.tx, w.call.Client
+	start := sharedLap
+	if w.precise || !cmd.Simple {
+		start = w.beforeCommand(cmd)
+	}
+	db, mark, changes := client.DB, call.Reply.Len(), tx.Changes
 	tx.Select(db)
-	tx.NoTouch = call.Client.NoTouch
+	tx.NoTouch = client.NoTouch
 	call.Args, call.Rewritten = args, false
 	err := cmd.Handler(call)
 	if tx.Changes != changes && !call.Rewritten && tx.Journaling() {
@@ -118,24 +139,37 @@ func (w *worker) invoke(cmd *command.Command, args [][]byte) (blocks bool) {
 	}
 	tx.EndCommand()
 	if err != nil {
-		if blocks = errors.Is(err, command.ErrBlocked); !blocks {
-			call.Reply.Truncate(mark)
-			w.fail(err)
-			w.meter.countCommand(cmd, func(t *commandTotals) { t.failed++ })
-		}
-	} else if cmd.Spec == &spec.FlushAll || cmd.Spec == &spec.FlushDB {
+		blocks = w.handleError(cmd, err, mark)
+	} else if !cmd.Simple && (cmd.Spec == &spec.FlushAll || cmd.Spec == &spec.FlushDB) {
 		for _, flushed := range w.engine.Table.Flushed {
 			flushed(call)
 		}
 	}
-	if taps := w.engine.Table.Taps(); taps != nil || call.Client.Tracker != nil {
+	if taps := w.engine.Table.Taps(); taps != nil || client.Tracker != nil {
 		w.tap(taps, cmd, args)
 	}
-	// A blocked command is counted when its wait ends.
-	if !blocks {
-		w.afterCommand(cmd, args, timing, call.Reply.Len()-mark)
+	switch {
+	case blocks: // it is counted when its wait ends
+	case start != sharedLap || call.Reply.Len()-mark > largeReplyBytes || tx.Steps()+len(args) > largeSteps:
+		w.timeAlone(cmd, args, start)
+	case cmd == w.run.command:
+		w.run.calls++
+	default:
+		w.startRun(cmd, args)
 	}
 	return blocks
+}
+
+// handleError replaces what a handler wrote after mark with its error, unless that
+// is a request to block.
+func (w *worker) handleError(cmd *command.Command, err error, mark int) (blocks bool) {
+	if errors.Is(err, command.ErrBlocked) {
+		return true
+	}
+	w.call.Reply.Truncate(mark)
+	w.fail(err)
+	w.meter.countCommand(cmd, func(t *commandTotals) { t.failed++ })
+	return false
 }
 
 func (w *worker) tap(taps []*command.Tap, cmd *command.Command, args [][]byte) {

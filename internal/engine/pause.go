@@ -55,10 +55,14 @@ func (e *Engine) currentPause() *pause {
 
 func mayWrite(cmd *command.Command) bool { return cmd.Spec.Flags&spec.Write != 0 || cmd.MayWrite }
 
+func (r *request) mayWrite() bool {
+	return mayWrite(r.command) || r.command.Spec == &spec.Exec && r.client.multi != nil && r.client.multi.mayWrite
+}
+
 // heldByPause parks a client if the pause in force covers its request.
 func (w *worker) heldByPause(r *request) bool {
 	c, p := r.client, w.engine.currentPause()
-	if p == nil || !p.all && !mayWrite(r.command) && (r.command.Spec != &spec.Exec || c.multi == nil || !c.multi.mayWrite) {
+	if p == nil || !p.all && !r.mayWrite() {
 		return false
 	}
 	l := c.loop

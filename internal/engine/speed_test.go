@@ -6,8 +6,6 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/quoitdb/quoit/internal/command"
-	"github.com/quoitdb/quoit/internal/netloop"
 	"github.com/quoitdb/quoit/internal/resp"
 )
 
@@ -15,7 +13,7 @@ import (
 // generator or to the kernel. Replies are built and then dropped.
 type driver struct {
 	worker *worker
-	batch  []*netloop.Conn[*client]
+	client *client
 }
 
 // drive runs work on a loop's own goroutine, with a new client of that loop.
@@ -23,17 +21,19 @@ func (h *harness) drive(work func(*driver)) (wait func()) {
 	c, done := h.findClient(h.connect().Do("CLIENT", "ID").Int), make(chan struct{})
 	c.loop.net.Post(func() {
 		defer close(done)
-		c.Silenced = command.Forever
-		work(&driver{h.newWorker(c.loop, c.loop.meter), []*netloop.Conn[*client]{c.conn}})
+		work(&driver{h.newWorker(c.loop, c.loop.meter), c})
 	})
 	return func() { <-done }
 }
 
 func (d *driver) run(requests []byte) {
-	conn := d.batch[0]
-	for conn.Input = requests; len(conn.Input) > 0; {
-		d.worker.serve(d.batch)
-		conn.Owner.resume() // rather than wait to be told that a lock is free
+	w, c := d.worker, d.client
+	for c.conn.Input = requests; len(c.conn.Input) > 0; {
+		w.gather(c)
+		w.runGroup()
+		w.reply.Truncate(0)
+		w.flush()
+		c.resume() // rather than wait to be told that a lock is free
 	}
 }
 

@@ -14,7 +14,6 @@ import (
 const (
 	largeReplyBytes = 16 << 10
 	largeSteps      = 512
-	maxLapCalls     = 2 * groupSize
 	// clockSlack is how stale the time of day may be.
 	clockSlack = 100 * time.Microsecond
 	// If commands quicker than this count as slow, each is timed alone.
@@ -27,12 +26,13 @@ type stopwatch struct {
 	lapStart time.Duration
 	// clockReadAt is when the transaction's clock was last set.
 	clockReadAt time.Duration
-	pending     []commandRun
+	// The lap's commands are those of earlier runs, and of the present one.
+	runs []commandRun
+	run  commandRun
 	// suspect is the command to blame if the lap turns out slow: its last that
 	// is not known to be fast, or else its first.
-	suspect  queuedCall
-	precise  bool
-	lapCalls int
+	suspect queuedCall
+	precise bool
 }
 
 // commandRun is one command, called some times in a row.
@@ -41,12 +41,8 @@ type commandRun struct {
 	calls   int
 }
 
-// timing is what beforeCommand tells afterCommand.
-type timing struct {
-	alone bool
-	start time.Duration
-	steps int
-}
+// sharedLap is the start of a command that is not timed alone.
+const sharedLap time.Duration = -1
 
 // startLap begins to time commands, and sets the clock that they will see.
 func (w *worker) startLap() {
@@ -70,47 +66,44 @@ func (w *worker) refreshClock() {
 	}
 }
 
-func (w *worker) beforeCommand(cmd *command.Command) timing {
+// beforeCommand returns when a command starts, or sharedLap.
+func (w *worker) beforeCommand(cmd *command.Command) time.Duration {
 	if !w.precise && (len(cmd.Spec.Keys) > 0 || cmd.Spec.Flags&spec.Fast != 0) {
-		return timing{steps: w.tx.Steps()}
+		return sharedLap
 	}
 	w.endLap()
-	return timing{alone: true, start: w.lapStart}
+	return w.lapStart
 }
 
-func (w *worker) afterCommand(cmd *command.Command, args [][]byte, t timing, replyBytes int) {
-	switch {
-	case t.alone:
-		w.endLap() // of the commands that this one ran
-	case replyBytes > largeReplyBytes || w.tx.Steps()-t.steps > largeSteps || len(args) > largeSteps:
+// startRun counts a command that differs from the last.
+func (w *worker) startRun(cmd *command.Command, args [][]byte) {
+	if w.run.calls > 0 {
+		w.runs = append(w.runs, w.run)
+	}
+	w.run.command, w.run.calls = cmd, 1
+	if w.suspect.command == nil || cmd.Spec.Flags&spec.Fast == 0 {
+		w.suspect.command, w.suspect.args = cmd, args
+	}
+}
+
+// timeAlone records a command in a lap of its own.
+func (w *worker) timeAlone(cmd *command.Command, args [][]byte, start time.Duration) {
+	if start == sharedLap {
 		// The lap's other commands took too little of it to tell apart.
-		t.start = w.lapStart
+		start = w.lapStart
 		w.recordLap(0)
-	default:
-		if w.suspect.command == nil || cmd.Spec.Flags&spec.Fast == 0 {
-			w.suspect.command, w.suspect.args = cmd, args
-		}
-		if last := len(w.pending) - 1; last >= 0 && w.pending[last].command == cmd {
-			w.pending[last].calls++
-		} else {
-			w.pending = append(w.pending, commandRun{cmd, 1})
-		}
-		// A long transaction must not add up to one slow lap.
-		if w.lapCalls++; w.lapCalls == maxLapCalls {
-			w.endLap()
-		}
-		return
+	} else {
+		w.endLap() // of the commands that this one ran
 	}
 	w.lapStart = w.engine.Clock.Real()
-	w.pending = append(w.pending, commandRun{cmd, 1})
-	w.suspect = queuedCall{cmd, args}
-	w.recordLap(w.lapStart - t.start)
+	w.startRun(cmd, args)
+	w.recordLap(w.lapStart - start)
 	w.choosePrecision()
 }
 
 // endLap records the commands since the lap started, and starts the next.
 func (w *worker) endLap() {
-	if len(w.pending) == 0 && w.tx.Counters == (store.Counters{}) {
+	if w.run.calls == 0 && w.tx.Counters == (store.Counters{}) {
 		return
 	}
 	start := w.lapStart
@@ -123,8 +116,10 @@ func (w *worker) recordLap(elapsed time.Duration) {
 	if slow := time.Duration(hooks.SlowNanos.Load()); slow >= 0 && elapsed >= slow && w.suspect.command != nil {
 		hooks.Slow(&w.call, w.suspect.command, w.suspect.args, elapsed)
 	}
-	w.suspect, w.lapCalls = queuedCall{}, 0
+	if w.run.calls > 0 {
+		w.runs = append(w.runs, w.run)
+	}
 	w.written += w.tx.Counters.Changes
-	w.meter.addLap(w.pending, elapsed, w.tx.Counters)
-	w.pending, w.tx.Counters = w.pending[:0], store.Counters{}
+	w.meter.addLap(w.runs, elapsed, w.tx.Counters)
+	w.runs, w.run, w.suspect, w.tx.Counters = w.runs[:0], commandRun{}, queuedCall{}, store.Counters{}
 }

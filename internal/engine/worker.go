@@ -22,10 +22,11 @@ type worker struct {
 	owner       *client
 	needsOffset uint64
 
-	group   []request
-	args    [][]byte    // backs the group's arguments
-	keys    []store.Key // backs the group's keys
-	indexes []int
+	group    [groupSize]request
+	groupLen int
+	args     [][]byte    // backs the group's arguments
+	keys     []store.Key // backs the group's keys
+	indexes  []int
 	// sawLargeInput is set if those refer to a request that is worth forgetting.
 	sawLargeInput bool
 	// current is the request that runs, until it is detached.
@@ -44,7 +45,7 @@ type worker struct {
 }
 
 func (e *Engine) newWorker(l *loop, m *meter) *worker {
-	w := &worker{engine: e, loop: l, group: make([]request, 0, groupSize)}
+	w := &worker{engine: e, loop: l}
 	w.meter = m
 	w.tx = e.Keyspace.NewTx(w)
 	w.call = command.Call{Tx: w.tx, Reply: &w.reply, Outbox: &w.outbox, Session: w}
@@ -101,8 +102,8 @@ func (w *worker) RunsLong() {
 	c.conn.Input = c.conn.Input[w.current.sizeBytes:]
 	c.state = detached
 	c.parser.Rewind()
-	for _, r := range w.group {
-		r.client.parser.Rewind()
+	for i := range w.groupLen {
+		w.group[i].client.parser.Rewind()
 	}
 	w.current, w.detached = nil, true
 	l.net.Abandon()

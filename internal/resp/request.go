@@ -15,6 +15,9 @@ const (
 	// MaxLineBytes limits an inline request and a length line.
 	MaxLineBytes = 64 << 10
 
+	// SmallArgs is the most arguments that ParseSmall takes.
+	SmallArgs = 9
+
 	maxArgsBeforeAuth = 10
 	maxBulkBeforeAuth = 16 << 10
 )
@@ -43,6 +46,9 @@ type Parser struct {
 // PendingArgs returns how many arguments of an unfinished request have arrived.
 func (p *Parser) PendingArgs() int { return p.argsSeen }
 
+// Unfinished reports whether the last Parse left a request half checked.
+func (p *Parser) Unfinished() bool { return p.checked > 0 }
+
 // Rewind forgets an unfinished request, so that Parse can start anywhere.
 func (p *Parser) Rewind() { p.checked, p.argsSeen, p.argsLeft = 0, 0, 0 }
 
@@ -62,25 +68,14 @@ func (p *Parser) Parse(dst [][]byte, in []byte) (args [][]byte, size int, err er
 			return dst, 0, err
 		}
 	}
-	count, at := 0, 4
-	if len(in) >= at && in[1]-'0' <= 9 && in[2] == '\r' {
-		count = int(in[1] - '0')
-	} else if count, at, err = p.arrayLength(in); at == 0 {
+	count, at, err := p.arrayLength(in)
+	if at == 0 {
 		return dst, 0, err
 	}
 	args = dst
 	for left := count; left > 0; left-- {
-		// Lengths of one or two digits, nearly all there are, take one load.
-		var line uint32
-		if at+5 <= len(in) {
-			line = binary.LittleEndian.Uint32(in[at:at+4]) ^ ('$' | '0'<<8 | '0'<<16 | '\r'<<24)
-		}
-		n, second, start := int(uint8(line>>8)), int(uint8(line>>16)), at+4
-		switch {
-		case line&0xff00ff == ('\r'^'0')<<16 && n <= 9:
-		case line&0xff0000ff == 0 && uint(n-1) <= 8 && second <= 9:
-			n, start = n*10+second, at+5
-		default:
+		n, start := shortBulkLength(in, at)
+		if start == 0 {
 			if n, start, err = p.bulkLength(in, at); err != nil {
 				return dst, 0, err
 			}
@@ -94,6 +89,47 @@ func (p *Parser) Parse(dst [][]byte, in []byte) (args [][]byte, size int, err er
 		at = end + 2
 	}
 	return args, at, nil
+}
+
+// ParseSmall is a quick first try at Parse, for a whole request of under ten
+// arguments, each under a hundred bytes. It fills the start of room, and returns
+// a count of 0 for anything else.
+func ParseSmall(room *[SmallArgs][]byte, in []byte) (count, size int) {
+	if len(in) < 4 {
+		return 0, 0
+	}
+	line := binary.LittleEndian.Uint32(in) ^ ('*' | '0'<<8 | '\r'<<16 | '\n'<<24)
+	if count = int(line >> 8); line&0xff != 0 || count > SmallArgs {
+		return 0, 0
+	}
+	at := 4
+	for i := range room[:count] {
+		n, start := shortBulkLength(in, at)
+		end := start + n
+		if at = end + 2; start == 0 || at > len(in) {
+			return 0, 0
+		}
+		room[i] = in[start:end:end]
+	}
+	return count, at
+}
+
+// shortBulkLength reads a length line of one or two digits, nearly all there are,
+// in one load. For any other, next is 0.
+func shortBulkLength(in []byte, at int) (n, next int) {
+	if len(in)-at < 5 {
+		return 0, 0
+	}
+	line := binary.LittleEndian.Uint32(in[at:at+4]) ^ ('$' | '0'<<8 | '0'<<16 | '\r'<<24)
+	if n = int(uint8(line >> 8)); n <= 9 {
+		if line&0xff00ff == ('\r'^'0')<<16 {
+			return n, at + 4
+		}
+		if line&0xff0000ff == 0 && n > 0 && line < 10<<16 {
+			return n*10 + int(line>>16), at + 5
+		}
+	}
+	return 0, 0
 }
 
 // resume checks the rest of an unfinished request and reports whether it is whole.

@@ -14,6 +14,10 @@ func parseAll(p Parser, input []byte, pieceBytes int) (requests [][]string, err 
 		end = min(end+pieceBytes, len(input))
 		for {
 			args, size, err := p.Parse(nil, input[start:end:end])
+			var room [SmallArgs][]byte
+			if n, smallSize := ParseSmall(&room, input[start:end:end]); n > 0 && (smallSize != size || !reflect.DeepEqual(room[:n], args)) {
+				panic(fmt.Sprintf("ParseSmall gave %q, and Parse %q", room[:n], args))
+			}
 			if err != nil {
 				return requests, err
 			} else if size == 0 {

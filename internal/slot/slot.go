@@ -22,7 +22,7 @@ func Of(key []byte) ID { return hash(key, true) }
 // hash computes the CRC eight bytes a step and looks for a '{' in the same
 // pass, so a key without a tag is read once.
 func hash(b []byte, mayHaveTag bool) ID {
-	t := &tables
+	t := tables
 	var sum uint32
 	var braces uint64
 	// This CRC ignores leading zero bytes, so the odd bytes are taken first,
@@ -70,8 +70,10 @@ func markBraces(word uint64) uint64 {
 }
 
 // tables[n][c] is the CRC of byte c followed by n zero bytes.
-var tables = func() (t [8][256]uint32) {
+// Behind a pointer, all eight are reached from one register.
+var tables = func() *[8][256]uint32 {
 	const polynomial = 0x1021
+	t := new([8][256]uint32)
 	for c := range 256 {
 		sum := uint16(c) << 8
 		for n := range t {
