@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -17,7 +18,7 @@ func (e *Engine) AddInfo(info *stats.Registry) {
 	info.Add(stats.Persistence, func(r *stats.Report) { r.Int("rdb_changes_since_last_save", e.sum(false).Changes) })
 	info.Add(stats.Threads, e.reportLoops)
 	info.Add(stats.Stats, e.reportStats)
-	info.Add(stats.Commandstats, e.reportCommands)
+	info.Add(stats.Commandstats, func(r *stats.Report) { e.reportCommands(r, &info.Slow) })
 	info.Add(stats.Errorstats, e.reportErrors)
 	info.OnReset(e.resetStats)
 }
@@ -30,10 +31,11 @@ func (e *Engine) reportClients(r *stats.Report) {
 		watching += min(p.Watched, 1)
 		maxInput, maxOutput = max(maxInput, p.InputBytes), max(maxOutput, p.OutputBytes)
 	}
-	var watchedKeys, blockingKeys int
+	var watchedKeys, blockingKeys, lossKeys int
 	e.observers.each(func(k *observedKey) {
 		watchedKeys += min(len(k.watchers), 1)
 		blockingKeys += min(k.waiters.Len(), 1)
+		lossKeys += min(k.lossWaiters, 1)
 	})
 	r.Int("connected_clients", int64(len(clients)))
 	r.Int("maxclients", e.settings.maxClients.Load())
@@ -43,20 +45,24 @@ func (e *Engine) reportClients(r *stats.Report) {
 	r.Int("watching_clients", int64(watching))
 	r.Int("total_watched_keys", int64(watchedKeys))
 	r.Int("total_blocking_keys", int64(blockingKeys))
+	r.Int("total_blocking_keys_on_nokey", int64(lossKeys))
+}
+
+// Memory returns every figure but the process's resident size.
+func (e *Engine) Memory() stats.Footprint {
+	m := e.Keyspace.Memory()
+	return stats.Footprint{
+		UsedBytes: m.UsedBytes, PeakBytes: e.janitor.peak(m.UsedBytes),
+		ActiveBytes: max(m.ActiveBytes, m.UsedBytes), ReclaimableBytes: m.ReclaimableBytes,
+		MappedBytes: m.MappedBytes, ClientBytes: e.bufferedBytes.Load(),
+	}
 }
 
 func (e *Engine) reportMemory(r *stats.Report) {
-	memory := e.Keyspace.Memory()
 	pending, freed := e.Keyspace.Garbage()
-	r.Bytes("used_memory", memory.UsedBytes)
-	r.Bytes("used_memory_peak", e.janitor.peak(memory.UsedBytes))
-	r.Int("allocator_allocated", memory.UsedBytes)
-	r.Int("allocator_active", max(memory.ActiveBytes, memory.UsedBytes))
-	r.Int("allocator_frag_bytes", memory.ReclaimableBytes)
 	r.Bytes("total_system_memory", e.SystemBytes)
 	r.Bytes("maxmemory", e.settings.maxMemory.Load())
 	r.Text("maxmemory_policy", e.Config.String("maxmemory-policy").Load())
-	r.Int("mem_clients_normal", e.bufferedBytes.Load())
 	r.Text("mem_allocator", "quoit")
 	r.Flag("active_defrag_running", e.Keyspace.Compacting())
 	r.Int("lazyfree_pending_objects", pending)
@@ -88,6 +94,7 @@ func (e *Engine) reportStats(r *stats.Report) {
 	r.Textf("instantaneous_input_kbps", "%.2f", inBytes/1024)
 	r.Textf("instantaneous_output_kbps", "%.2f", outBytes/1024)
 	r.Int("rejected_connections", rejected)
+	r.Int("expired_subkeys", sum.ExpiredFields)
 	r.Int("expired_keys", sum.Expired)
 	r.Int("evicted_keys", 0)
 	r.Int("evicted_clients", sum.evictedClients)
@@ -100,13 +107,19 @@ func (e *Engine) reportStats(r *stats.Report) {
 	r.Int("client_output_buffer_limit_disconnections", sum.outputCutOffs)
 }
 
-func (e *Engine) reportCommands(r *stats.Report) {
+func (e *Engine) reportCommands(r *stats.Report, slow *stats.SlowTally) {
 	for id, t := range e.sum(true).byCommand {
-		if t != nil {
-			calls, micros := t.latency.Total(), t.elapsed.Microseconds()
-			r.Textf("cmdstat_"+e.Table.ByID()[id].Spec.Name, "calls=%d,usec=%d,usec_per_call=%.2f,rejected_calls=%d,failed_calls=%d",
-				calls, micros, float64(micros)/float64(max(calls, 1)), t.rejected, t.failed)
+		if t == nil {
+			continue
 		}
+		name, calls, micros := e.Table.ByID()[id].Spec.Name, t.latency.Total(), t.elapsed.Microseconds()
+		text := fmt.Sprintf("calls=%d,usec=%d,usec_per_call=%.2f,rejected_calls=%d,failed_calls=%d",
+			calls, micros, float64(micros)/float64(max(calls, 1)), t.rejected, t.failed)
+		if s := slow.Of(name); s.Count > 0 {
+			text += fmt.Sprintf(",slowlog_count=%d,slowlog_time_ms_sum=%.2f,slowlog_time_ms_max=%.2f",
+				s.Count, stats.Milliseconds(s.Sum), stats.Milliseconds(s.Worst))
+		}
+		r.Text("cmdstat_"+name, text)
 	}
 }
 

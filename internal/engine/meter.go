@@ -96,6 +96,7 @@ func (t *totals) addCounters(counters store.Counters) {
 	t.Hits += counters.Hits
 	t.Misses += counters.Misses
 	t.Expired += counters.Expired
+	t.ExpiredFields += counters.ExpiredFields
 	t.Changes += counters.Changes
 }
 

@@ -5,12 +5,14 @@ import (
 	"github.com/quoitdb/quoit/internal/commands/acls"
 	"github.com/quoitdb/quoit/internal/commands/bitmaps"
 	"github.com/quoitdb/quoit/internal/commands/connection"
+	"github.com/quoitdb/quoit/internal/commands/debug"
 	"github.com/quoitdb/quoit/internal/commands/geo"
 	"github.com/quoitdb/quoit/internal/commands/hashes"
 	"github.com/quoitdb/quoit/internal/commands/hyperloglogs"
 	"github.com/quoitdb/quoit/internal/commands/introspect"
 	"github.com/quoitdb/quoit/internal/commands/keys"
 	"github.com/quoitdb/quoit/internal/commands/lists"
+	"github.com/quoitdb/quoit/internal/commands/monitoring"
 	pubsubcmd "github.com/quoitdb/quoit/internal/commands/pubsub"
 	"github.com/quoitdb/quoit/internal/commands/server"
 	"github.com/quoitdb/quoit/internal/commands/sets"
@@ -40,7 +42,9 @@ func (n *Node) registerCommands(t *command.Table, cfg *config.Config, info *stat
 	trackingcmd.Register(t, cfg, info, n.engine, n.keyspace.ObserveAll)
 	guard := acls.NewGuard(n.users, cfg, n.engine, n.clock, n.engine.Log)
 	connection.Register(t, guard, n.engine)
-	server.Register(t, n, info)
+	server.Register(t, n, n.engine, info)
+	monitoring.Register(t, cfg, info, n.engine, n.clock)
+	debug.Register(t, cfg, n.engine, n.engine.Log)
 	settings.Register(t, cfg, info.Reset)
 	acls.Register(t, guard, info) // after the commands that subscribe
 	introspect.Register(t)        // last, since it describes the others

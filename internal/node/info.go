@@ -3,9 +3,11 @@ package node
 import (
 	"crypto/rand"
 	"encoding/hex"
+	"net"
 	"os"
 	"runtime"
 	"strconv"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -15,26 +17,20 @@ import (
 	"github.com/quoitdb/quoit/internal/version"
 )
 
+// backgroundHz is how often the engine's background work runs, whatever hz says.
+const backgroundHz = 10
+
 func (n *Node) addInfo(info *stats.Registry, cfg *config.Config) {
-	runID := randomID()
+	runID, started := randomID(), n.Now()
 	info.Add(stats.Server, func(r *stats.Report) { n.reportServer(r, cfg, runID) })
-	info.Add(stats.Persistence, func(r *stats.Report) {
-		for _, activity := range []string{"loading", "async_loading", "rdb_bgsave_in_progress", "aof_enabled", "aof_rewrite_in_progress"} {
-			r.Flag(activity, false)
-		}
-	})
+	info.Add(stats.Memory, n.reportMemory)
+	info.Add(stats.Persistence, func(r *stats.Report) { reportPersistence(r, started) })
 	n.engine.AddInfo(info)
-	info.Add(stats.Memory, func(r *stats.Report) {
-		resident := residentBytes()
-		r.Bytes("used_memory_rss", resident)
-		r.Textf("mem_fragmentation_ratio", "%.2f", float64(resident)/float64(n.keyspace.Memory().UsedBytes))
-	})
-	info.Add(stats.Replication, func(r *stats.Report) {
-		r.Text("role", "master")
-		r.Int("connected_slaves", 0)
-		r.Text("master_replid", runID)
-		r.Int("master_repl_offset", 0)
-	})
+	info.Add(stats.Server, n.reportListeners)
+	info.Add(stats.Clients, func(r *stats.Report) { r.Zeroes("cluster_connections") })
+	info.Add(stats.Memory, reportUnusedMemory)
+	info.Add(stats.Stats, reportUnusedStats)
+	info.Add(stats.Replication, func(r *stats.Report) { reportReplication(r, cfg, runID) })
 	info.Add(stats.CPU, reportCPU)
 	info.Add(stats.Cluster, func(r *stats.Report) { r.Flag("cluster_enabled", false) })
 }
@@ -62,14 +58,126 @@ func (n *Node) reportServer(r *stats.Report, cfg *config.Config, runID string) {
 	r.Int("server_time_usec", n.Now().UnixMicro())
 	r.Int("uptime_in_seconds", uptimeSeconds)
 	r.Int("uptime_in_days", uptimeSeconds/(24*60*60))
+	r.Int("hz", backgroundHz)
+	r.Int("configured_hz", cfg.Int("hz").Load())
+	r.Int("lru_clock", stats.LRUClock(n.Now().Unix()))
 	r.Text("executable", executable)
 	r.Text("config_file", cfg.File())
 	r.Flag("io_threads_active", n.Loops() > 1)
 }
 
+// reportListeners gives a line for each kind of listener, with all its addresses.
+func (n *Node) reportListeners(r *stats.Report) {
+	addrs := n.Addrs()
+	for id, network := range []string{"tcp", "unix", "tls"} {
+		var binds, port string
+		for _, addr := range addrs {
+			if addr.Network() != network {
+				continue
+			}
+			bind := addr.String()
+			if host, number, err := net.SplitHostPort(bind); err == nil && network != "unix" {
+				bind, port = host, ",port="+number
+			}
+			binds += ",bind=" + bind
+		}
+		if binds != "" {
+			r.Text("listener"+strconv.Itoa(id), "name="+network+binds+port)
+		}
+	}
+}
+
+// Memory returns the present figures.
+func (n *Node) Memory() stats.Footprint {
+	m := n.engine.Memory()
+	m.ResidentBytes = residentBytes()
+	return m
+}
+
+// Purge gives the system the memory that is free.
+func (n *Node) Purge() {
+	// A page goes once it has been free from one trim to the next.
+	n.keyspace.Trim()
+	n.keyspace.Trim()
+}
+
+func (n *Node) reportMemory(r *stats.Report) {
+	m := n.Memory()
+	r.Bytes("used_memory", m.UsedBytes)
+	r.Bytes("used_memory_rss", m.ResidentBytes)
+	r.Bytes("used_memory_peak", m.PeakBytes)
+	r.Textf("used_memory_peak_perc", "%.2f%%", 100*stats.Ratio(m.UsedBytes, m.PeakBytes))
+	// used_memory counts nothing but the data, whose index is a part of it.
+	r.Zeroes("used_memory_overhead used_memory_startup")
+	r.Int("used_memory_dataset", m.UsedBytes)
+	r.Text("used_memory_dataset_perc", "100.00%")
+	r.Int("allocator_allocated", m.UsedBytes)
+	r.Int("allocator_active", m.ActiveBytes)
+	r.Textf("allocator_frag_ratio", "%.2f", stats.Ratio(m.UsedBytes+m.ReclaimableBytes, m.UsedBytes))
+	r.Int("allocator_frag_bytes", m.ReclaimableBytes)
+	r.Textf("mem_fragmentation_ratio", "%.2f", stats.Ratio(m.ResidentBytes, m.UsedBytes))
+	r.Int("mem_fragmentation_bytes", m.ResidentBytes-m.UsedBytes)
+	r.Int("mem_clients_normal", m.ClientBytes)
+}
+
+// reportUnusedMemory gives the memory of features that the server lacks.
+func reportUnusedMemory(r *stats.Report) {
+	for _, name := range []string{"used_memory_lua", "used_memory_vm_total", "used_memory_scripts"} {
+		r.Bytes(name, 0)
+	}
+	r.Zeroes(`used_memory_vm_eval used_memory_scripts_eval number_of_cached_scripts number_of_functions
+		number_of_libraries used_memory_vm_functions used_memory_functions`)
+	r.Zeroes(`mem_not_counted_for_evict mem_aof_buffer`)
+	r.Zeroes(`mem_replication_backlog mem_total_replication_buffers mem_replica_full_sync_buffer mem_clients_slaves`)
+	r.Zeroes(`mem_cluster_links mem_cluster_slot_migration_output_buffer mem_cluster_slot_migration_input_buffer
+		mem_cluster_slot_migration_input_buffer_peak`)
+}
+
+// reportUnusedStats gives the counts of what the server never does.
+func reportUnusedStats(r *stats.Report) {
+	r.Zeroes(`total_net_repl_input_bytes total_net_repl_output_bytes sync_full sync_partial_ok sync_partial_err
+		slave_expires_tracked_keys unexpected_error_replies`)
+	r.Text("instantaneous_input_repl_kbps", "0.00")
+	r.Text("instantaneous_output_repl_kbps", "0.00")
+	r.Zeroes(`evicted_scripts total_eviction_exceeded_time current_eviction_exceeded_time`)
+	r.Zeroes(`latest_fork_usec total_forks migrate_cached_sockets dump_payload_sanitizations`)
+}
+
+// reportPersistence describes a server that has never saved. Redis then gives the
+// time of its start as that of its last save.
+func reportPersistence(r *stats.Report, started time.Time) {
+	r.Zeroes(`loading async_loading current_cow_peak current_cow_size current_cow_size_age
+		current_save_keys_processed current_save_keys_total rdb_bgsave_in_progress rdb_saves
+		rdb_saves_consecutive_failures rdb_last_cow_size rdb_last_load_keys_expired rdb_last_load_keys_loaded
+		aof_enabled aof_rewrite_in_progress aof_rewrite_scheduled aof_rewrites aof_rewrites_consecutive_failures
+		aof_last_cow_size module_fork_in_progress module_fork_last_cow_size`)
+	r.Text("current_fork_perc", "0.00")
+	r.Int("rdb_last_save_time", started.Unix())
+	for _, job := range []string{"rdb_last_bgsave", "aof_last_bgrewrite", "aof_last_write"} {
+		r.Text(job+"_status", "ok")
+	}
+	for _, job := range []string{"rdb_last_bgsave", "rdb_current_bgsave", "aof_last_rewrite", "aof_current_rewrite"} {
+		r.Int(job+"_time_sec", -1)
+	}
+}
+
+func reportReplication(r *stats.Report, cfg *config.Config, replicationID string) {
+	r.Text("role", "master")
+	r.Int("connected_slaves", 0)
+	r.Text("master_failover_state", "no-failover")
+	r.Text("master_replid", replicationID)
+	r.Text("master_replid2", strings.Repeat("0", len(replicationID)))
+	r.Int("master_repl_offset", 0)
+	r.Int("second_repl_offset", -1)
+	r.Int("repl_backlog_size", cfg.Int("repl-backlog-size").Load())
+	r.Zeroes("repl_backlog_active repl_backlog_first_byte_offset repl_backlog_histlen")
+}
+
 func reportCPU(r *stats.Report) {
-	var usage unix.Rusage
-	_ = unix.Getrusage(unix.RUSAGE_SELF, &usage) // it never fails
-	r.Textf("used_cpu_sys", "%d.%06d", usage.Stime.Sec, usage.Stime.Usec)
-	r.Textf("used_cpu_user", "%d.%06d", usage.Utime.Sec, usage.Utime.Usec)
+	user, system := stats.ProcessorTime()
+	r.Textf("used_cpu_sys", "%.6f", system.Seconds())
+	r.Textf("used_cpu_user", "%.6f", user.Seconds())
+	// The server starts no processes.
+	r.Text("used_cpu_sys_children", "0.000000")
+	r.Text("used_cpu_user_children", "0.000000")
 }

@@ -52,6 +52,9 @@ func Select(names []string) []Section {
 // Registry holds the sources of INFO's fields. It must not change once the
 // server listens.
 type Registry struct {
+	// Slow is written by the slow log, and shown in two sections.
+	Slow SlowTally
+
 	sources map[Section][]func(*Report)
 	resets  []func()
 }
@@ -69,6 +72,7 @@ func (r *Registry) OnReset(reset func()) { r.resets = append(r.resets, reset) }
 
 // Reset zeroes every counter that can be.
 func (r *Registry) Reset() {
+	r.Slow.reset()
 	for _, reset := range r.resets {
 		reset()
 	}
@@ -114,6 +118,13 @@ func (r *Report) Textf(name, format string, args ...any) { r.Text(name, fmt.Spri
 
 // Int adds a number.
 func (r *Report) Int(name string, n int64) { r.Textf(name, "%d", n) }
+
+// Zeroes adds a 0 for each of some names, which white space separates.
+func (r *Report) Zeroes(names string) {
+	for name := range strings.FieldsSeq(names) {
+		r.Int(name, 0)
+	}
+}
 
 // Bytes adds a size, and beside it the same for people to read.
 func (r *Report) Bytes(name string, size int64) {

@@ -1,14 +1,15 @@
-// Package server is the commands about the server as a whole: INFO, TIME and SHUTDOWN.
+// Package server is the commands about the server as a whole: INFO, MEMORY, TIME,
+// SHUTDOWN, CLIENT PAUSE, MODULE LIST and LOLWUT.
 package server
 
 import (
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/quoitdb/quoit/internal/command"
 	"github.com/quoitdb/quoit/internal/spec"
 	"github.com/quoitdb/quoit/internal/stats"
+	"github.com/quoitdb/quoit/internal/store"
 )
 
 // Host is the server that the commands act on.
@@ -16,43 +17,43 @@ type Host interface {
 	Now() time.Time
 	// Shutdown starts to stop the server, and does not wait.
 	Shutdown()
+	Memory() stats.Footprint
+	// Purge gives the system the memory that is free.
+	Purge()
+}
+
+// Pauser holds back clients' commands.
+type Pauser interface {
+	// Pause needs the open transaction.
+	Pause(tx *store.Tx, d time.Duration, all bool)
+	Unpause()
 }
 
 type family struct {
-	host Host
-	info *stats.Registry
+	host   Host
+	pauser Pauser
+	info   *stats.Registry
 }
 
 // Register adds the family.
-func Register(t *command.Table, host Host, info *stats.Registry) {
-	f := &family{host, info}
-	t.Add(&spec.Info, f.report).OpenIf(func(args [][]byte) bool { return slices.Contains(sections(args), stats.Keyspace) })
+func Register(t *command.Table, host Host, pauser Pauser, info *stats.Registry) {
+	f := &family{host, pauser, info}
+	t.Add(&spec.Info, f.report).OpenIf(readsKeys)
 	t.Add(&spec.Time, f.time)
 	t.Add(&spec.Shutdown, f.shutdown)
+	t.Add(&spec.ClientPause, f.pause).Open()
+	t.Add(&spec.ClientUnpause, f.unpause)
+	t.Add(&spec.MemoryUsage, memoryUsage)
+	t.Add(&spec.MemoryStats, f.memoryStats).Open()
+	t.Add(&spec.MemoryDoctor, f.memoryDoctor)
+	t.Add(&spec.MemoryMallocStats, f.mallocStats)
+	t.Add(&spec.MemoryPurge, f.purge)
+	t.Add(&spec.ModuleList, listModules)
+	t.Add(&spec.Lolwut, lolwut)
 }
 
-func sections(args [][]byte) []stats.Section {
-	var names []string
-	for _, arg := range args[1:] {
-		names = append(names, string(arg))
-	}
-	return stats.Select(names)
-}
-
-func (f *family) report(c *command.Call) error {
-	var report stats.Report
-	for _, section := range sections(c.Args) {
-		f.info.Write(&report, section)
-		if section != stats.Keyspace {
-			continue
-		}
-		for db := range c.Tx.Databases() {
-			if s := c.Tx.Stats(db); s.Keys > 0 {
-				report.Textf("db"+strconv.Itoa(db), "keys=%d,expires=%d,avg_ttl=%d,subexpiry=0", s.Keys, s.Timed, s.MeanTTLMs)
-			}
-		}
-	}
-	c.Reply.Verbatim(report.String())
+func listModules(c *command.Call) error {
+	c.Reply.Array(0)
 	return nil
 }
 
