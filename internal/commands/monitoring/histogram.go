@@ -49,20 +49,29 @@ func (h *histograms) report(r *stats.Report) {
 			micros := float64(latencies[cmd].Percentile(percent)) / float64(time.Microsecond)
 			parts = append(parts, "p"+text+"="+strconv.FormatFloat(micros, 'f', 3, 64))
 		}
-		if parts != nil {
-			r.Text("latency_percentiles_usec_"+cmd.Spec.Name, strings.Join(parts, ","))
-		}
+		r.Text("latency_percentiles_usec_"+cmd.Spec.Name, strings.Join(parts, ","))
 	}
 }
 
+// choose returns those of the commands that each name stands for, or with no name all.
+func choose(commands []*command.Command, names [][]byte) (chosen []*command.Command) {
+	if len(names) == 0 {
+		return commands
+	}
+	for _, name := range names {
+		for _, cmd := range commands {
+			if parent, _, _ := strings.Cut(cmd.Spec.Name, "|"); command.Is(name, parent) || command.Is(name, cmd.Spec.Name) {
+				chosen = append(chosen, cmd)
+			}
+		}
+	}
+	return chosen
+}
+
 func (h *histograms) reply(c *command.Call) error {
-	latencies, names := h.shown(), c.Args[2:]
-	chosen := slices.DeleteFunc(slices.Clone(h.table.ByID()), func(cmd *command.Command) bool {
-		parent, _, _ := strings.Cut(cmd.Spec.Name, "|")
-		return latencies[cmd] == nil || len(names) > 0 && !slices.ContainsFunc(names, func(name []byte) bool {
-			return command.Is(name, parent) || command.Is(name, cmd.Spec.Name)
-		})
-	})
+	latencies := h.shown()
+	called := slices.DeleteFunc(slices.Clone(h.table.ByID()), func(cmd *command.Command) bool { return latencies[cmd] == nil })
+	chosen := choose(called, c.Args[2:])
 	c.Reply.Map(len(chosen))
 	for _, cmd := range chosen {
 		c.Reply.BulkString(cmd.Spec.Name)
@@ -71,6 +80,7 @@ func (h *histograms) reply(c *command.Call) error {
 		c.Reply.Int64(latencies[cmd].Total())
 		c.Reply.BulkString("histogram_usec")
 		writeBuckets(c.Reply, latencies[cmd])
+		c.Tx.Step()
 	}
 	return nil
 }

@@ -1,0 +1,13 @@
+//go:build interop
+
+package debug_test
+
+import (
+	"testing"
+
+	"github.com/quoitdb/quoit/internal/testkit/peer"
+)
+
+func TestSubcommandsOnRedis(t *testing.T) {
+	checkSubcommands(t, peer.StartRedis(t, "--enable-debug-command", "local").Addr)
+}
