@@ -1,0 +1,99 @@
+package rdb
+
+import (
+	"encoding/binary"
+	"math"
+	"strconv"
+)
+
+// A length is big-endian, and its first byte says how long it is. A string is a
+// length and as many bytes, or one of the four special forms.
+//
+//	00xxxxxx                  6 bits
+//	01xxxxxx xxxxxxxx         14 bits
+//	0x80, 0x81                32 or 64 bits follow
+//	0xc0, 0xc1, 0xc2          a string that spells an integer of 1, 2 or 4 bytes, little-endian
+//	0xc3                      a string in LZF: its packed length, its full length, the packed bytes
+const (
+	tagLength14 = 0x40
+	tagLength32 = 0x80
+	tagLength64 = 0x81
+	tagInt8     = 0xc0
+	tagInt32    = 0xc2
+	tagLZF      = 0xc3
+)
+
+// AppendLength appends a length in its shortest form.
+func AppendLength(dst []byte, n uint64) []byte {
+	switch {
+	case n < 1<<6:
+		return append(dst, byte(n))
+	case n < 1<<14:
+		return append(dst, tagLength14|byte(n>>8), byte(n))
+	case n <= math.MaxUint32:
+		return binary.BigEndian.AppendUint32(append(dst, tagLength32), uint32(n))
+	}
+	return binary.BigEndian.AppendUint64(append(dst, tagLength64), n)
+}
+
+// AppendString appends a string, uncompressed.
+func AppendString(dst []byte, s string) []byte {
+	return append(AppendLength(dst, uint64(len(s))), s...)
+}
+
+// CutLength reads a length from the start of data.
+func CutLength(data []byte) (n uint64, rest []byte, err error) {
+	switch {
+	case len(data) == 0:
+	case data[0] < tagLength14:
+		return uint64(data[0]), data[1:], nil
+	case data[0] < tagLength32 && len(data) >= 2:
+		return uint64(data[0]&^tagLength14)<<8 | uint64(data[1]), data[2:], nil
+	case data[0] == tagLength32 && len(data) >= 5:
+		return uint64(binary.BigEndian.Uint32(data[1:])), data[5:], nil
+	case data[0] == tagLength64 && len(data) >= 9:
+		return binary.BigEndian.Uint64(data[1:]), data[9:], nil
+	}
+	return 0, nil, ErrCorrupt
+}
+
+// CutString reads a string from the start of data, which it may borrow.
+func CutString(data []byte) (s, rest []byte, err error) {
+	switch {
+	case len(data) == 0:
+		return nil, nil, ErrCorrupt
+	case data[0] == tagLZF:
+		return cutPacked(data[1:])
+	case tagInt8 <= data[0] && data[0] <= tagInt32:
+		return cutInteger(data[1:], 1<<(data[0]-tagInt8))
+	}
+	size, data, err := CutLength(data)
+	if err != nil || size > uint64(len(data)) {
+		return nil, nil, ErrCorrupt
+	}
+	return data[:size], data[size:], nil
+}
+
+func cutInteger(data []byte, sizeBytes int) (s, rest []byte, err error) {
+	if len(data) < sizeBytes {
+		return nil, nil, ErrCorrupt
+	}
+	n := int64(int8(data[sizeBytes-1]))
+	for i := sizeBytes - 2; i >= 0; i-- {
+		n = n<<8 | int64(data[i])
+	}
+	return strconv.AppendInt(nil, n, 10), data[sizeBytes:], nil
+}
+
+func cutPacked(data []byte) (s, rest []byte, err error) {
+	packedSize, data, err := CutLength(data)
+	if err != nil {
+		return nil, nil, err
+	}
+	size, data, err := CutLength(data)
+	if err != nil || packedSize > uint64(len(data)) || size > maxUnpackedBytes {
+		return nil, nil, ErrCorrupt
+	}
+	s, err = unpack(data[:packedSize], int(size))
+	return s, data[packedSize:], err
+}
