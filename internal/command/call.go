@@ -35,6 +35,10 @@ type Call struct {
 	Unsilenced bool
 	// InMulti is set while EXEC runs its queue.
 	InMulti bool
+	// ReplyStart is, for a Tap, what Reply.Len was before the command.
+	ReplyStart int
+	// InScript is set while a script's command runs.
+	InScript bool
 	// MayBlock is false inside a transaction.
 	MayBlock bool
 	// Ready is, when a blocked command is run again, those of its keys that are locked.
@@ -57,6 +61,23 @@ type Session interface {
 	Reset()
 	// Publish brings the client's Profile up to date.
 	Publish()
+
+	// The rest is for a script, whose transaction is the open one.
+
+	// Invoke runs a resolved command inside the transaction, without blocking.
+	// Its reply, or its error, goes to the given writer.
+	Invoke(cmd *Command, args [][]byte, reply *resp.Writer)
+	// CheckAccess returns why the client's user may not run a command, or nil.
+	CheckAccess(cmd *Command, args [][]byte, context string) error
+	// Refuse counts a call that was not run.
+	Refuse(cmd *Command)
+	// OutOfMemory reports whether the data is over maxmemory.
+	OutOfMemory() bool
+	// SetBusy makes other clients get an error for commands that are not
+	// AllowBusy, until it is called with nil.
+	SetBusy(err error)
+	// Stopping reports whether the server is waiting to shut down.
+	Stopping() bool
 }
 
 // Rewrite journals the given command, in place of the call's own arguments,

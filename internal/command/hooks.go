@@ -40,7 +40,8 @@ type Access interface {
 	// Unguarded reports whether anyone may log in without a password.
 	Unguarded() bool
 	// Check returns why a client whose Identity is Restricted may not run a
-	// command, or nil. The context is where it would run, as ACL LOG names it.
+	// command, or nil. The context is where it would run, as ACL LOG names it,
+	// or "exec" for a queued command whose turn has come.
 	Check(client *Client, cmd *Command, args [][]byte, context string) error
 }
 
@@ -49,6 +50,8 @@ type Access interface {
 // with c.Ready set.
 type Tap struct {
 	Ran func(c *Call, cmd *Command, args [][]byte)
+	// Refused, on a client's Tracker, hears of a command that was not admitted.
+	Refused func(*Client)
 }
 
 // Taps returns those that are on.

@@ -28,8 +28,12 @@ type Command struct {
 	Immediate bool
 	// WhileSubscribed commands may be run by a RESP2 client that has subscriptions.
 	WhileSubscribed bool
+	// Forbidden, unless nil, says why a client may not even queue the command.
+	Forbidden func(*Client) error
 	// MayWrite commands wait during CLIENT PAUSE WRITE, though their spec is not Write.
 	MayWrite bool
+	// MayWriteIf, unless nil, is MayWrite for only some calls.
+	MayWriteIf func(args [][]byte) bool
 
 	name           string // what clients call it
 	sample         uint64

@@ -40,11 +40,13 @@ type cell struct {
 
 // value is a parsed setting. It never changes once a cell holds it.
 type value struct {
-	text   string   // as CONFIG GET prints it
-	number int64    // for numbers and booleans; a percentage is negated
-	words  []string // for settings of several arguments
-	limits *[clientClasses]OutputLimit
-	origin string // where it was stated; empty for a default
+	text string // as CONFIG GET prints it
+	// unabridged is set if text leaves something out.
+	unabridged string
+	number     int64    // for numbers and booleans; a percentage is negated
+	words      []string // for settings of several arguments
+	limits     *[clientClasses]OutputLimit
+	origin     string // where it was stated; empty for a default
 }
 
 // Rename is one rename-command directive.

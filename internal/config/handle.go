@@ -1,6 +1,9 @@
 package config
 
-import "fmt"
+import (
+	"cmp"
+	"fmt"
+)
 
 // shape says which handle reads a setting.
 type shape uint8
@@ -47,6 +50,12 @@ func (c *Config) String(name string) *String { return (*String)(c.shaped(name, s
 
 // Load returns the current value, spelled as CONFIG GET prints it.
 func (h *String) Load() string { return h.value.Load().text }
+
+// Unabridged is Load, with any part of the value that CONFIG GET leaves out.
+func (h *String) Unabridged() string {
+	v := h.value.Load()
+	return cmp.Or(v.unabridged, v.text)
+}
 
 // Words is a handle on a list, such as bind, save or shutdown-on-sigterm.
 type Words cell

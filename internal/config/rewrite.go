@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -89,7 +90,7 @@ func (c *Config) differences(restart *draft) (lines []string) {
 		want, got := s.value.Load(), restart.value(&restart.config.cells[i])
 		// The default of dir depends on where the server starts, so it is always written.
 		mustState := want.origin != "" || s.name == "dir"
-		if s.marks&fileOnly != 0 || got.text == want.text && (got.origin != "" || !mustState) {
+		if s.marks&fileOnly != 0 || got.text == want.text && got.unabridged == want.unabridged && (got.origin != "" || !mustState) {
 			continue
 		}
 		if s.marks&cumulative != 0 && got.origin != "" && want.text != "" {
@@ -109,7 +110,7 @@ func (s *cell) line(name string) string {
 	case s.name == "replicaof" && len(words) == 0:
 		words = []string{"no", "one"}
 	case len(words) == 0:
-		words = []string{v.text}
+		words = []string{cmp.Or(v.unabridged, v.text)}
 	case len(words) == 1 && strings.ContainsAny(quote(words[0])[1:], `\' `):
 		// A list's lone argument is split again when it is read.
 		words = []string{quote(words[0])}

@@ -127,6 +127,14 @@ func (e *Engine) Clients() []*command.Client {
 	return clients
 }
 
+// Client returns a connected client, or nil.
+func (e *Engine) Client(id int64) *command.Client {
+	if c := e.findClient(id); c != nil {
+		return &c.Client
+	}
+	return nil
+}
+
 // Kill disconnects a client, and reports whether it was still connected. At once
 // it leaves the list and can be served no element; its loop closes it soon after.
 func (e *Engine) Kill(id int64) bool {

@@ -18,6 +18,11 @@ func (w *worker) admit(r *request) error {
 		return r.err
 	}
 	c, cmd, flags := r.client, r.command, r.command.Spec.Flags
+	if cmd.Forbidden != nil {
+		if err := cmd.Forbidden(&c.Client); err != nil {
+			return err
+		}
+	}
 	if flags&spec.NoAuth == 0 && c.needsAuth() {
 		return errNoAuth
 	}
@@ -30,38 +35,43 @@ func (w *worker) admit(r *request) error {
 			flags |= c.multi.flags
 		}
 	}
-	if err := w.checkAccess(cmd, r.args, context); err != nil {
+	if err := w.CheckAccess(cmd, r.args, context); err != nil {
 		return err
 	}
 	switch {
-	case flags&spec.DenyOOM != 0 && w.engine.settings.maxMemory.Load() != 0 && w.outOfMemory():
+	case flags&spec.DenyOOM != 0 && w.OutOfMemory():
 		return errNoMemory
 	case c.Subscribed && !w.reply.RESP3 && !cmd.WhileSubscribed:
 		return command.Errorf("ERR Can't execute '%s': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are allowed in this context", cmd.Spec.Name)
 	case c.Monitor && (flags&(spec.Write|spec.ReadOnly) != 0 || cmd.MayWrite):
 		return errMonitor
 	}
+	if busy := w.engine.busy.Load(); busy != nil && cmd.Spec.Flags&spec.AllowBusy == 0 {
+		return *busy
+	}
 	return nil
 }
 
 // isPlain reports whether dispatch would do nothing but execute a simple command.
 func (c *client) isPlain() bool {
-	return c.Authenticated && !c.Restricted() && c.multi == nil && c.Silenced == 0 && !c.listens() && c.loop.engine.settings.maxMemory.Load() == 0
+	e := c.loop.engine
+	return c.Authenticated && !c.Restricted() && c.multi == nil && c.Silenced == 0 && !c.listens() &&
+		e.settings.maxMemory.Load() == 0 && e.busy.Load() == nil
 }
 
-// checkAccess asks whether the calling client's user may run a command.
-func (w *worker) checkAccess(cmd *command.Command, args [][]byte, context string) error {
+// CheckAccess asks whether the calling client's user may run a command.
+func (w *worker) CheckAccess(cmd *command.Command, args [][]byte, context string) error {
 	if !w.call.Client.Restricted() {
 		return nil
 	}
 	return w.engine.Table.Access.Check(w.call.Client, cmd, args, context)
 }
 
-// outOfMemory reports whether the data is over maxmemory, not counting what has
+// OutOfMemory reports whether the data is over maxmemory, not counting what has
 // been deleted and only waits to be freed.
-func (w *worker) outOfMemory() bool {
-	ks := w.engine.Keyspace
-	for ks.RoughlyUsedBytes() > w.engine.settings.maxMemory.Load() {
+func (w *worker) OutOfMemory() bool {
+	ks, limit := w.engine.Keyspace, w.engine.settings.maxMemory.Load()
+	for limit != 0 && ks.RoughlyUsedBytes() > limit {
 		if !ks.Reap() {
 			pending, _ := ks.Garbage()
 			return pending == 0
@@ -87,22 +97,16 @@ func (w *worker) reject(r *request, err error) {
 	if c.multi != nil {
 		c.multi.spoiled = true
 	}
+	if c.Tracker != nil && c.multi == nil {
+		c.Tracker.Refused(&c.Client)
+	}
 	w.refuse(r.command, err)
 }
 
 // refuse writes the error of a command, known or nil, that was not run.
 func (w *worker) refuse(cmd *command.Command, err error) {
 	if cmd != nil {
-		w.meter.countCommand(cmd, func(t *commandTotals) { t.rejected++ })
+		w.Refuse(cmd)
 	}
 	w.fail(err)
 }
-
-// passwordAccess stands in for users until a family provides them.
-type passwordAccess struct{ *Engine }
-
-func (a passwordAccess) Welcome(c *command.Client) { c.Authenticated = a.Unguarded() }
-func (a passwordAccess) NeedsLogin() bool          { return !a.Unguarded() }
-func (a passwordAccess) Unguarded() bool           { return a.settings.requirePass.Load() == "" }
-
-func (passwordAccess) Check(*command.Client, *command.Command, [][]byte, string) error { return nil }

@@ -37,6 +37,7 @@ type request struct {
 
 // serve runs the whole commands of a batch of connections, in groups.
 func (w *worker) serve(batch []*netloop.Conn[*client]) {
+	start := w.engine.Clock.Real()
 	for _, conn := range batch {
 		if c := conn.Owner; c.mayRun() {
 			if w.gather(c); w.detached {
@@ -54,7 +55,7 @@ func (w *worker) serve(batch []*netloop.Conn[*client]) {
 	for _, conn := range batch {
 		conn.Owner.settle()
 	}
-	w.meter.addTraffic(w.loop.net.TakeTraffic())
+	w.meter.addTurn(w.loop.net.TakeTraffic(), w.engine.Clock.Real()-start)
 	w.forgetInput()
 	if w.written > 0 {
 		w.helpWithUpkeep()

@@ -147,6 +147,7 @@ func (wt *waiter) wake() {
 		return
 	}
 	c.wokenEarly, c.lastActiveMs = nil, c.loop.engine.Clock.NowMs()
+	c.commands++
 	wt.timer.Stop()
 	wt.retryTimer.Stop()
 	c.resume()

@@ -64,7 +64,14 @@ type client struct {
 func (c *client) mayRun() bool { return c.state == running && !c.killed.Load() }
 
 // wakeUp has the loop resume a parked client. Any goroutine may call it.
-func (c *client) wakeUp() { c.loop.net.Post(c.resume) }
+func (c *client) wakeUp() { c.loop.net.Post(c.unpark) }
+
+// unpark lets a client try again for a lock. It may have moved on already.
+func (c *client) unpark() {
+	if c.state == parked && !c.paused {
+		c.resume()
+	}
+}
 
 // resume lets a client that was waiting run its remaining input.
 func (c *client) resume() {

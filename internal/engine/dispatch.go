@@ -77,8 +77,9 @@ func (w *worker) execute(r *request) bool {
 	w.current, w.call.MayBlock = r, !cmd.Simple && cmd.Spec.Flags&spec.Blocking != 0
 	if w.invoke(cmd, r.args) {
 		w.waiter = w.block(r)
+	} else {
+		c.commands++
 	}
-	c.commands++
 	w.needsOffset = max(w.needsOffset, w.commit())
 	if w.current = nil; w.waiter != nil && !w.detached {
 		w.awaitWaiter()
@@ -146,6 +147,7 @@ func (w *worker) invoke(cmd *command.Command, args [][]byte) (blocks bool) {
 		}
 	}
 	if taps := w.engine.Table.Taps(); taps != nil || client.Tracker != nil {
+		call.ReplyStart = mark
 		w.tap(taps, cmd, args)
 	}
 	switch {

@@ -47,7 +47,6 @@ type Options struct {
 
 // settings holds the handles that the engine reads.
 type settings struct {
-	requirePass   *config.String
 	protectedMode *config.Bool
 	maxClients    *config.Int
 	idleSeconds   *config.Int
@@ -75,6 +74,9 @@ type Engine struct {
 	meters []*meter
 	office push.Office
 	pause  atomic.Pointer[pause]
+	// busy is the error that clients get while a script runs too long.
+	busy     atomic.Pointer[error]
+	stopping atomic.Bool
 	// keepsExpired turns active expiry off.
 	keepsExpired atomic.Bool
 
@@ -89,7 +91,6 @@ type Engine struct {
 func New(options Options) *Engine {
 	cfg := options.Config
 	e := &Engine{Options: options, settings: settings{
-		requirePass:   cfg.String("requirepass"),
 		protectedMode: cfg.Bool("protected-mode"),
 		maxClients:    cfg.Int("maxclients"),
 		idleSeconds:   cfg.Int("timeout"),
@@ -106,9 +107,6 @@ func New(options Options) *Engine {
 
 // Start runs the loops and the background work.
 func (e *Engine) Start() error {
-	if e.Table.Access == nil {
-		e.Table.Access = passwordAccess{e}
-	}
 	for id := range e.Loops {
 		l, err := e.newLoop(id)
 		if err != nil {
@@ -147,6 +145,7 @@ func (e *Engine) attachJournal() {
 
 // Close ends every connection of a started engine, and waits for its goroutines.
 func (e *Engine) Close() {
+	e.stopping.Store(true)
 	e.janitor.stop()
 	for _, l := range e.loops {
 		l.net.Post(func() { l.stopping = true })

@@ -6,8 +6,10 @@ import (
 	"net"
 	"testing"
 
+	"github.com/quoitdb/quoit/internal/acl"
 	"github.com/quoitdb/quoit/internal/clock"
 	"github.com/quoitdb/quoit/internal/command"
+	"github.com/quoitdb/quoit/internal/commands/acls"
 	"github.com/quoitdb/quoit/internal/commands/connection"
 	"github.com/quoitdb/quoit/internal/commands/keys"
 	"github.com/quoitdb/quoit/internal/commands/lists"
@@ -38,7 +40,13 @@ func newHarness(t testing.TB, options Options) *harness {
 	for _, register := range []func(*command.Table){strings.Register, keys.Register, lists.Register, sets.Register, transactions.Register} {
 		register(h.Table)
 	}
-	connection.Register(h.Table, h.Config, h.Engine)
+	users, err := acl.New(h.Config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	guard := acls.NewGuard(users, h.Config, h.Engine, h.Clock, h.Log)
+	h.Table.Access = guard
+	connection.Register(h.Table, guard, h.Engine)
 	h.Table.Add(&spec.Command{Name: "hold", Arity: 2, Keys: spec.Get.Keys}, h.hold)
 	h.Table.Add(&spec.Command{Name: "holdopen", Arity: 2}, h.hold).Open()
 	h.Table.Add(&spec.Command{Name: "holdblpop", Arity: 2, Keys: spec.Get.Keys, Flags: spec.Blocking}, h.holdThenBlock)

@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 
@@ -82,7 +83,10 @@ func (e *Engine) reportLoops(r *stats.Report) {
 
 func (e *Engine) reportStats(r *stats.Report) {
 	sum := e.sum(false)
-	commands, inBytes, outBytes := e.janitor.rates()
+	rate := e.janitor.rate
+	commands := rate(func(t *totals) int64 { return t.commands })
+	inBytes, outBytes := rate(func(t *totals) int64 { return t.InBytes }), rate(func(t *totals) int64 { return t.OutBytes })
+	turns, turnMicros := rate(func(t *totals) int64 { return t.turns }), rate(func(t *totals) int64 { return t.turnTime.Microseconds() })
 	e.clients.mu.Lock()
 	accepted, rejected := e.clients.accepted, e.clients.rejected
 	e.clients.mu.Unlock()
@@ -105,6 +109,11 @@ func (e *Engine) reportStats(r *stats.Report) {
 	r.Int("total_writes_processed", sum.Writes)
 	r.Int("client_query_buffer_limit_disconnections", sum.inputCutOffs)
 	r.Int("client_output_buffer_limit_disconnections", sum.outputCutOffs)
+	r.Int("eventloop_cycles", sum.turns)
+	r.Int("eventloop_duration_sum", sum.turnTime.Microseconds())
+	r.Int("eventloop_duration_cmd_sum", sum.commandTime.Microseconds())
+	r.Int("instantaneous_eventloop_cycles_per_sec", int64(math.Ceil(turns)))
+	r.Int("instantaneous_eventloop_duration_usec", int64(math.Ceil(turnMicros/max(turns, 1))))
 }
 
 func (e *Engine) reportCommands(r *stats.Report, slow *stats.SlowTally) {

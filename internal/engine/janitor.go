@@ -36,8 +36,8 @@ type janitor struct {
 }
 
 type sample struct {
-	at                          time.Duration
-	commands, inBytes, outBytes int64
+	at time.Duration
+	*totals
 }
 
 func (j *janitor) start(e *Engine, w *worker) {
@@ -118,7 +118,7 @@ func (j *janitor) sample() {
 	if len(j.samples) == rateSamples {
 		j.samples = append(j.samples[:0], j.samples[1:]...)
 	}
-	j.samples = append(j.samples, sample{j.engine.Clock.Real(), sum.commands, sum.InBytes, sum.OutBytes})
+	j.samples = append(j.samples, sample{j.engine.Clock.Real(), sum})
 }
 
 // peak notes the memory in use, and returns the most that has been.
@@ -129,16 +129,15 @@ func (j *janitor) peak(usedBytes int64) int64 {
 	return j.peakBytes
 }
 
-// rates returns the commands and the bytes in and out of a second, lately.
-func (j *janitor) rates() (commands, inBytes, outBytes float64) {
+// rate returns how fast one of the totals has grown lately, in a second.
+func (j *janitor) rate(of func(*totals) int64) float64 {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if len(j.samples) < 2 {
-		return 0, 0, 0
+		return 0
 	}
 	first, last := j.samples[0], j.samples[len(j.samples)-1]
-	rate := func(from, to int64) float64 { return float64(max(to-from, 0)) / (last.at - first.at).Seconds() }
-	return rate(first.commands, last.commands), rate(first.inBytes, last.inBytes), rate(first.outBytes, last.outBytes)
+	return float64(max(of(last.totals)-of(first.totals), 0)) / (last.at - first.at).Seconds()
 }
 
 func (j *janitor) resetStats() {

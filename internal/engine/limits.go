@@ -13,7 +13,7 @@ const (
 	argOverheadBytes = 24
 	// maxInputBeforeAuth limits all the input that a stranger may leave pending.
 	maxInputBeforeAuth = 1 << 20
-	// smallClientBytes is too little to be worth a client's eviction.
+	// smallClientBytes is too little to cut a client off for at once.
 	smallClientBytes = 32 << 10
 )
 
@@ -80,7 +80,7 @@ func (c *client) replyLimitBytes() int {
 	if hard == 0 || all != 0 && all < hard {
 		return int(all)
 	}
-	return int(hard)
+	return int(max(hard, smallClientBytes))
 }
 
 // account records the memory that a client holds between turns.

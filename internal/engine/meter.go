@@ -26,6 +26,8 @@ type totals struct {
 	commands, errors            int64
 	inputCutOffs, outputCutOffs int64
 	evictedClients              int64
+	turns                       int64
+	turnTime, commandTime       time.Duration
 	byCommand                   []*commandTotals // by ID
 	byErrorCode                 map[string]int64
 }
@@ -79,10 +81,12 @@ func (t *totals) addErrors(code string, n int64) {
 	}
 }
 
-func (m *meter) addTraffic(traffic netloop.Traffic) {
-	if traffic != (netloop.Traffic{}) {
-		m.count(func(t *totals) { t.addTraffic(traffic) })
-	}
+func (m *meter) addTurn(traffic netloop.Traffic, elapsed time.Duration) {
+	m.count(func(t *totals) {
+		t.addTraffic(traffic)
+		t.turns++
+		t.turnTime += elapsed
+	})
 }
 
 func (t *totals) addTraffic(traffic netloop.Traffic) {
@@ -111,6 +115,7 @@ func (m *meter) addLap(runs []commandRun, elapsed time.Duration, counters store.
 	defer m.mu.Unlock()
 	m.addCounters(counters)
 	m.commands += int64(calls)
+	m.commandTime += each * time.Duration(calls)
 	for _, run := range runs {
 		t := m.of(run.command.ID)
 		t.elapsed += each * time.Duration(run.calls)
@@ -132,6 +137,9 @@ func (t *totals) add(other *totals, detailed bool) {
 	t.addCounters(other.Counters)
 	t.commands += other.commands
 	t.errors += other.errors
+	t.turns += other.turns
+	t.turnTime += other.turnTime
+	t.commandTime += other.commandTime
 	t.inputCutOffs += other.inputCutOffs
 	t.outputCutOffs += other.outputCutOffs
 	t.evictedClients += other.evictedClients

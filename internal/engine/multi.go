@@ -51,7 +51,7 @@ func (t *transaction) add(r *request) {
 	args, t.keys = cloneArgs(r, t.keys)
 	t.calls = append(t.calls, queuedCall{r.command, args})
 	t.open = t.open || r.command.IsOpen != nil && r.command.IsOpen(args)
-	t.mayWrite = t.mayWrite || mayWrite(r.command)
+	t.mayWrite = t.mayWrite || r.mayWrite()
 	t.flags |= r.command.Spec.Flags
 	t.sizeBytes += r.sizeBytes + len(args)*argOverheadBytes
 }
@@ -112,7 +112,7 @@ func (w *worker) Exec() error {
 	w.reply.Array(len(t.calls))
 	w.call.InMulti = true
 	for _, call := range t.calls {
-		if err := w.checkAccess(call.command, call.args, "multi"); err != nil {
+		if err := w.CheckAccess(call.command, call.args, "exec"); err != nil {
 			w.refuse(call.command, errRightsLost(err))
 			continue
 		}

@@ -100,8 +100,10 @@ func (w *worker) Changed(changes []store.Change) {
 		shard := &w.engine.observers.shards[store.PartitionOf(change.Key.Slot)]
 		shard.mu.Lock()
 		if k := shard.keys[keyID{change.DB, string(change.Key.Name)}]; k != nil {
-			for c := range k.watchers {
-				c.watchBroken.Store(true)
+			if change.Event.Touches() {
+				for c := range k.watchers {
+					c.watchBroken.Store(true)
+				}
 			}
 			if k.waiters.Len() > 0 && !k.isReady {
 				k.isReady = true

@@ -4,7 +4,6 @@ import (
 	"math"
 	"time"
 
-	"github.com/quoitdb/quoit/internal/command"
 	"github.com/quoitdb/quoit/internal/spec"
 	"github.com/quoitdb/quoit/internal/store"
 )
@@ -53,10 +52,10 @@ func (e *Engine) currentPause() *pause {
 	return p
 }
 
-func mayWrite(cmd *command.Command) bool { return cmd.Spec.Flags&spec.Write != 0 || cmd.MayWrite }
-
 func (r *request) mayWrite() bool {
-	return mayWrite(r.command) || r.command.Spec == &spec.Exec && r.client.multi != nil && r.client.multi.mayWrite
+	cmd, multi := r.command, r.client.multi
+	return cmd.Spec.Flags&spec.Write != 0 || cmd.MayWrite || cmd.MayWriteIf != nil && cmd.MayWriteIf(r.args) ||
+		cmd.Spec == &spec.Exec && multi != nil && multi.mayWrite
 }
 
 // heldByPause parks a client if the pause in force covers its request.

@@ -119,7 +119,7 @@ func (w *worker) recordLap(elapsed time.Duration) {
 	if w.run.calls > 0 {
 		w.runs = append(w.runs, w.run)
 	}
-	w.written += w.tx.Counters.Changes
+	w.written += w.tx.Changes
 	w.meter.addLap(w.runs, elapsed, w.tx.Counters)
 	w.runs, w.run, w.suspect, w.tx.Counters = w.runs[:0], commandRun{}, queuedCall{}, store.Counters{}
 }

@@ -84,7 +84,7 @@ func (w *worker) serveWaiter(wt *waiter) bool {
 		}
 	}
 	blocks := false
-	if err := w.checkAccess(wt.command, wt.args, "toplevel"); err != nil {
+	if err := w.CheckAccess(wt.command, wt.args, "toplevel"); err != nil {
 		w.refuse(wt.command, err)
 	} else {
 		blocks = w.invoke(wt.command, wt.args)

@@ -101,8 +101,10 @@ func (ls *listeners) rebind(p *tcpPort) error {
 	if port == 0 {
 		return nil
 	}
-	_, err := ls.openTCP(p, port)
-	return err
+	if _, err := ls.openTCP(p, port); err != nil {
+		return fmt.Errorf("Unable to listen on this port: %w", err)
+	}
+	return nil
 }
 
 // openTCP listens on every address of the bind setting, and returns the port,

@@ -87,7 +87,7 @@ func (n *Notifier) Notify(out *push.Outbox, changes []store.Change) {
 	var channel, message [scratchBytes]byte
 	for i := range changes {
 		c := &changes[i]
-		if c.Event == store.EventSilent || !active.has(letterOf(c.Event)) {
+		if c.Event == store.EventSilent || c.Event == store.EventBookkeeping || !active.has(letterOf(c.Event)) {
 			continue
 		}
 		if active.has('K') {

@@ -1,7 +1,9 @@
 package resp
 
 import (
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/quoitdb/quoit/internal/number"
 )
@@ -19,20 +21,30 @@ type Writer struct {
 	// LimitBytes, unless 0, stops the buffer from growing past that size.
 	LimitBytes int
 	overflowed bool
+	tape       *Tape
 }
 
 // Bytes returns what has been written. It is valid until the next write.
 func (w *Writer) Bytes() []byte { return w.buf }
 
 // Len returns the number of bytes written.
-func (w *Writer) Len() int { return len(w.buf) }
+func (w *Writer) Len() int {
+	if w.tape != nil {
+		return len(w.tape.Items)
+	}
+	return len(w.buf)
+}
 
 // Reset starts again, on buf's memory.
 func (w *Writer) Reset(buf []byte) { w.buf, w.overflowed = buf[:0], false }
 
 // Truncate drops all that was written after Len returned mark.
 func (w *Writer) Truncate(mark int) {
-	if !w.overflowed {
+	switch {
+	case w.overflowed:
+	case w.tape != nil:
+		w.tape.Items = w.tape.Items[:mark]
+	default:
 		w.buf = w.buf[:mark]
 	}
 }
@@ -54,6 +66,9 @@ func (w *Writer) room(size int) bool {
 }
 
 func (w *Writer) grow(size int) bool {
+	if w.tape != nil {
+		return false
+	}
 	if w.Expect(size); w.overflowed {
 		return false
 	}
@@ -90,6 +105,8 @@ func AppendCommand(dst []byte, args ...[]byte) []byte {
 func (w *Writer) header(kind byte, n int64) {
 	if w.room(headerRoom) {
 		w.buf = w.buf[:len(appendHeader(w.buf, kind, n))]
+	} else {
+		record(w, kind, n, "")
 	}
 }
 
@@ -99,12 +116,17 @@ func (w *Writer) literal(s string) {
 	}
 }
 
-// byVersion writes one of two literals.
-func (w *Writer) byVersion(resp2, resp3 string) {
-	if w.RESP3 {
-		resp2 = resp3
+// null writes the null that RESP2 spells as the given kind.
+func (w *Writer) null(kind byte) {
+	switch {
+	case w.RESP3:
+		w.literal("_\r\n")
+		record(w, '_', 0, "")
+	case w.room(5):
+		w.buf = append(w.buf, kind, '-', '1', '\r', '\n')
+	default:
+		record(w, kind, -1, "")
 	}
-	w.literal(resp2)
 }
 
 // aggregate starts a RESP3 aggregate of the given kind, or an array in RESP2.
@@ -119,6 +141,7 @@ func (w *Writer) aggregate(kind byte, n int) {
 // user cannot end the reply early.
 func (w *Writer) line(kind byte, s string) {
 	if !w.room(len(s) + 3) {
+		record(w, kind, 0, strings.ReplaceAll(strings.ReplaceAll(s, "\r", " "), "\n", " "))
 		return
 	}
 	w.buf = append(w.buf, kind)
@@ -136,6 +159,8 @@ func (w *Writer) line(kind byte, s string) {
 func (w *Writer) Raw(b []byte) {
 	if w.room(len(b)) {
 		w.buf = append(w.buf, b...)
+	} else if w.tape != nil {
+		panic("resp: encoded replies cannot be recorded")
 	}
 }
 
@@ -143,6 +168,8 @@ func (w *Writer) Raw(b []byte) {
 func (w *Writer) OK() {
 	if w.room(5) {
 		w.buf = append(w.buf, '+', 'O', 'K', '\r', '\n')
+	} else {
+		record(w, '+', 0, "OK")
 	}
 }
 
@@ -169,22 +196,28 @@ func (w *Writer) Flag(b bool) {
 
 // Bool writes a boolean, which RESP2 spells as 1 or 0.
 func (w *Writer) Bool(b bool) {
+	n, text := int64(0), "#f\r\n"
 	if b {
-		w.byVersion(":1\r\n", "#t\r\n")
-	} else {
-		w.byVersion(":0\r\n", "#f\r\n")
+		n, text = 1, "#t\r\n"
 	}
+	if !w.RESP3 {
+		w.Int64(n)
+		return
+	}
+	w.literal(text)
+	record(w, '#', n, "")
 }
 
 // Null writes a missing string.
-func (w *Writer) Null() { w.byVersion("$-1\r\n", "_\r\n") }
+func (w *Writer) Null() { w.null('$') }
 
 // NullArray writes a missing array.
-func (w *Writer) NullArray() { w.byVersion("*-1\r\n", "_\r\n") }
+func (w *Writer) NullArray() { w.null('*') }
 
 // Bulk writes a binary-safe string.
 func (w *Writer) Bulk(b []byte) {
 	if !w.room(len(b) + headerRoom) {
+		record(w, '$', 0, b)
 		return
 	}
 	// This is appendBulk by hand: most bytes of most replies pass through here.
@@ -218,6 +251,8 @@ func (w *Writer) BulkOrNull(b []byte, found bool) {
 func (w *Writer) BulkString(s string) {
 	if w.room(len(s) + headerRoom) {
 		w.buf = appendBulk(w.buf, s)
+	} else {
+		record(w, '$', 0, s)
 	}
 }
 
@@ -230,11 +265,20 @@ func (w *Writer) BulkInt(n int64) {
 // Double writes a floating-point number, which RESP2 spells as a string.
 func (w *Writer) Double(f float64) {
 	var digits [40]byte
-	text := number.AppendFloat(digits[:0], f)
-	if !w.RESP3 {
+	w.DoubleText(number.AppendFloat(digits[:0], f))
+}
+
+// DoubleText is Double for a number that has already been spelled.
+func (w *Writer) DoubleText(text []byte) {
+	switch {
+	case !w.RESP3:
 		w.Bulk(text)
-	} else if w.room(len(text) + 3) {
+	case w.room(len(text) + 3):
 		w.buf = append(append(append(w.buf, ','), text...), '\r', '\n')
+	case w.tape != nil:
+		if record(w, ',', 0, text); !w.overflowed {
+			w.tape.Items[len(w.tape.Items)-1].Float, _ = number.ParseBound(text) // it is one of ours
+		}
 	}
 }
 
@@ -242,6 +286,10 @@ func (w *Writer) Double(f float64) {
 func (w *Writer) Verbatim(text string) {
 	if !w.RESP3 {
 		w.BulkString(text)
+		return
+	}
+	if w.tape != nil {
+		record(w, '=', 0, text)
 		return
 	}
 	w.header('=', int64(len(text)+4))
@@ -279,7 +327,7 @@ func (w *Writer) Pairs(n int) {
 // Pair starts one of the pairs announced by Pairs.
 func (w *Writer) Pair() {
 	if w.RESP3 {
-		w.literal("*2\r\n")
+		w.Array(2)
 	}
 }
 
@@ -287,14 +335,24 @@ func (w *Writer) Pair() {
 // Len returned mark. It serves replies whose length is known only at their end:
 //
 //	w.Before(mark, func() { w.Array(n) })
-func (w *Writer) Before(mark int, write func()) {
-	end := len(w.buf)
-	write()
-	if w.overflowed {
-		return
+func (w *Writer) Before(mark int, write func()) { w.Replace(mark, mark, write) }
+
+// Replace puts whatever write produces in the place of what lies between two
+// marks. If it is as long, nothing else moves.
+func (w *Writer) Replace(from, to int, write func()) {
+	end := w.Len()
+	switch write(); {
+	case w.overflowed:
+	case w.tape != nil:
+		var small [4]Item
+		w.tape.Items = slices.Replace(w.tape.Items[:end], from, to, append(small[:0], w.tape.Items[end:]...)...)
+	default:
+		var small [2 * headerRoom]byte
+		head := append(small[:0], w.buf[end:]...)
+		if start := from + len(head); start != to {
+			end = start + copy(w.buf[start:], w.buf[to:end])
+		}
+		copy(w.buf[from:], head)
+		w.buf = w.buf[:end]
 	}
-	var small [2 * headerRoom]byte
-	head := append(small[:0], w.buf[end:]...)
-	copy(w.buf[mark+len(head):], w.buf[mark:end])
-	copy(w.buf[mark:], head)
 }

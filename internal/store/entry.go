@@ -120,8 +120,8 @@ func (e *Entry) Changed() {
 }
 
 func (e *Entry) reportChange() {
-	if e.rec == 0 {
-		e.Report(EventNew)
+	if e.rec == 0 && e.table != &e.tx.scratch {
+		e.tx.tell(e.db, e.key, EventNew)
 	}
 	e.Report(e.event)
 	e.state = reported
@@ -198,6 +198,14 @@ func (e *Entry) SetDeadline(deadlineMs int64) {
 func (e *Entry) Delete() {
 	if e.rec != 0 {
 		e.Report(EventDel)
+		e.remove()
+	}
+}
+
+// Expire is Delete for a key that is given a deadline in the past.
+func (e *Entry) Expire() {
+	if e.rec != 0 {
+		e.Report(EventExpired)
 		e.remove()
 	}
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"math/rand/v2"
+	"strings"
 	"time"
 
 	"github.com/quoitdb/quoit/internal/journal"
@@ -23,9 +24,17 @@ const (
 	// These come before the event of a command that replaces a whole value.
 	EventOverwritten Event = "overwritten"
 	EventTypeChanged Event = "type_changed"
+	// EventBookkeeping is a change to a stream's groups that has no notification.
+	EventBookkeeping Event = "bookkeeping"
 	// EventSilent is a change that has no notification, such as a flush.
 	EventSilent Event = ""
 )
+
+// Touches reports whether an event breaks a WATCH and makes a cached value stale.
+// As in Redis, a change to a stream's groups does neither.
+func (e Event) Touches() bool {
+	return e != EventKeyMiss && e != EventBookkeeping && e != "xsetid" && !strings.HasPrefix(string(e), "xgroup-")
+}
 
 // Change reports that a key changed.
 type Change struct {
@@ -233,7 +242,7 @@ func (tx *Tx) seize(p uint8) {
 	if !tx.isOpen {
 		panic("store: an ordinary transaction reached a key that it did not declare")
 	}
-	tx.ks.partitions[p].lock.seize(tx.checkLong)
+	tx.ks.partitions[p].lock.seize(tx.CheckLong)
 	tx.hold(p)
 }
 
@@ -256,14 +265,15 @@ func (tx *Tx) unlockAll() {
 // milliseconds calls it each time round, so that other clients are still served.
 func (tx *Tx) Step() {
 	if tx.steps++; tx.steps%2048 == 0 {
-		tx.checkLong()
+		tx.CheckLong()
 	}
 }
 
 // Steps returns how often the transaction has called Step.
 func (tx *Tx) Steps() int { return tx.steps }
 
-func (tx *Tx) checkLong() {
+// CheckLong is Step for a unit of work of tens of microseconds.
+func (tx *Tx) CheckLong() {
 	switch {
 	case tx.since.IsZero():
 		tx.since = time.Now()

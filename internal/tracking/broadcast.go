@@ -86,7 +86,7 @@ func (t *Table) Gather(batch Batch, changes []store.Change) Batch {
 	defer t.mu.RUnlock()
 	for i := range changes {
 		change := &changes[i]
-		if change.Event == store.EventKeyMiss {
+		if !change.Event.Touches() {
 			continue
 		}
 		for length := range t.prefixes.matches(change.Key.Name) {

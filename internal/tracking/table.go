@@ -97,10 +97,10 @@ func (t *Table) Invalidate(out *push.Outbox, author *Tracker, changes []store.Ch
 	}
 	for i := range changes {
 		change, spared := &changes[i], author
-		switch change.Event {
-		case store.EventKeyMiss:
+		switch {
+		case !change.Event.Touches():
 			continue
-		case store.EventExpired:
+		case change.Event == store.EventExpired:
 			spared = nil
 		}
 		s := t.shardOf(change.Key.Name)

@@ -57,13 +57,17 @@ func Register(t *command.Table, cfg *config.Config, engine Engine, log *slog.Log
 		{"STRINGMATCH-LEN", "Match random patterns against random strings.", matchRandomly},
 		{"HELP", "List the subcommands.", f.help},
 	}
-	t.Add(&spec.Debug, f.dispatch).OpenIf(func([][]byte) bool { return f.enabled.Load() != "no" })
+	t.Add(&spec.Debug, f.dispatch).Open().Forbidden = f.forbidden
+}
+
+func (f *family) forbidden(client *command.Client) error {
+	if enabled := f.enabled.Load(); enabled == "no" || enabled == "local" && !client.Local {
+		return errDisabled
+	}
+	return nil
 }
 
 func (f *family) dispatch(c *command.Call) error {
-	if enabled := f.enabled.Load(); enabled == "no" || enabled == "local" && !c.Client.Local {
-		return errDisabled
-	}
 	at := slices.IndexFunc(f.subcommands, func(s subcommand) bool { return s.matches(c.Args[1:]) })
 	if at < 0 {
 		return command.Errorf("ERR unknown subcommand or wrong number of arguments for '%.128s'. Try DEBUG HELP.", c.Args[1])

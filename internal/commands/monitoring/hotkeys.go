@@ -69,8 +69,8 @@ func (h *hotKeys) addTime(cmd *command.Command, args [][]byte, elapsed time.Dura
 func (h *hotKeys) addTraffic(c *command.Call, cmd *command.Command, args [][]byte) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.running() && c.Ready == nil && cmd.Spec != &spec.HotKeysStart {
-		size := requestBytes(args)
+	if h.running() && c.Ready == nil && !c.InScript && cmd.Spec != &spec.HotKeysStart {
+		size := requestBytes(args) + int64(max(c.Reply.Len()-c.ReplyStart, 0))
 		h.survey.trafficBytes += size
 		h.survey.charge(h.survey.byTraffic, cmd, args, size)
 	}

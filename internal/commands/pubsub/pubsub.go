@@ -49,9 +49,9 @@ func Register(t *command.Table, cfg *config.Config, info *stats.Registry, observ
 func (f *family) followEvents(t *command.Table, cfg *config.Config) {
 	const name = "notify-keyspace-events"
 	notifier, letters := &f.broker.Notifier, cfg.String(name)
-	notifier.Choose(letters.Load())
-	cfg.OnChange(func() error {
-		notifier.Choose(letters.Load())
+	notifier.Choose(letters.Unabridged())
+	cfg.OnSet(func() error {
+		notifier.Choose(letters.Unabridged())
 		return nil
 	}, name)
 	t.Changed = append(t.Changed, func(c *command.Call, changes []store.Change) { notifier.Notify(c.Outbox, changes) })

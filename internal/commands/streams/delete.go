@@ -22,7 +22,7 @@ func xack(c *command.Call) error {
 		c.Reply.Int(0)
 		return err
 	}
-	e.Writable(eventBookkeeping)
+	e.Writable(store.EventBookkeeping)
 	return countChanges(c, e, c.Args[3:], g.Ack)
 }
 
@@ -131,7 +131,7 @@ func (d *deletion) run(c *command.Call, e *store.Entry, s *stream.Stream, option
 	if d.entriesChanged {
 		e.Changed()
 	} else if d.groupChanged {
-		e.Report(eventBookkeeping)
+		e.Report(store.EventBookkeeping)
 	}
 	return nil
 }

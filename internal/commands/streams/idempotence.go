@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 
 	"github.com/quoitdb/quoit/internal/command"
+	"github.com/quoitdb/quoit/internal/store"
 	"github.com/quoitdb/quoit/internal/store/stream"
 )
 
@@ -83,7 +84,7 @@ func xidmpRecord(c *command.Call) error {
 	case len(token) == 0:
 		return command.Error("ERR idempotent ID must be non-empty")
 	}
-	e, s, err := writeExisting(c, eventBookkeeping)
+	e, s, err := writeExisting(c, store.EventBookkeeping)
 	if err != nil {
 		return err
 	}
@@ -119,7 +120,7 @@ func takeLimit(limit *int32, arg []byte, name string, most int64, unit string) e
 
 func xcfgSet(c *command.Call) error {
 	const mostSeconds, mostTokens = 86400, 10000
-	e, s, err := writeExisting(c, eventBookkeeping)
+	e, s, err := writeExisting(c, store.EventBookkeeping)
 	var given stream.Retention
 	for args := c.Args[2:]; err == nil && len(args) > 0; args = args[2:] {
 		switch {

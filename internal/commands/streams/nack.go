@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/quoitdb/quoit/internal/command"
+	"github.com/quoitdb/quoit/internal/store"
 	"github.com/quoitdb/quoit/internal/store/stream"
 )
 
@@ -63,7 +64,7 @@ func xnack(c *command.Call) error {
 	if err := r.parse(c.Args[3:]); err != nil {
 		return err
 	}
-	t.entry.Writable(eventBookkeeping)
+	t.entry.Writable(store.EventBookkeeping)
 	return countChanges(c, t.entry, r.idArgs, func(id stream.ID) bool {
 		p, isPending := t.group.Pending(id)
 		if !isPending && (!r.force || !t.stream.Has(id)) {

@@ -57,20 +57,7 @@ func beginArray(w *resp.Writer, guess int) lateArray {
 
 func (a lateArray) end(w *resp.Writer, n int) { a.replaceHeader(w, func() { w.Array(n) }) }
 
-func (a lateArray) replaceHeader(w *resp.Writer, write func()) {
-	end := w.Len()
-	if write(); w.Overflowed() {
-		return
-	}
-	var room [32]byte
-	buf := w.Bytes()
-	header := append(room[:0], buf[end:]...)
-	if start := a.mark + len(header); start != a.start {
-		end = start + copy(buf[start:], buf[a.start:end])
-	}
-	copy(buf[a.mark:], header)
-	w.Truncate(end)
-}
+func (a lateArray) replaceHeader(w *resp.Writer, write func()) { w.Replace(a.mark, a.start, write) }
 
 // writeRange writes an array of at most count entries from start to end, inclusive.
 func writeRange(c *command.Call, s *stream.Stream, start, end stream.ID, count int, reverse bool) {

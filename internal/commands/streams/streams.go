@@ -16,9 +16,6 @@ import (
 	"github.com/quoitdb/quoit/internal/store/stream"
 )
 
-// eventBookkeeping is a change to groups or producers that has no notification.
-const eventBookkeeping = store.EventSilent
-
 // family is what the handlers that obey settings share.
 type family struct {
 	blockEntries, blockBytes *config.Int

@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/quoitdb/quoit/internal/command"
+	"github.com/quoitdb/quoit/internal/store"
 	"github.com/quoitdb/quoit/internal/store/stream"
 )
 
@@ -25,7 +26,7 @@ type visit struct {
 
 // begin finds or creates the consumer.
 func (v *visit) begin(c *command.Call, t target, groupName, consumerName []byte) {
-	t.entry.Writable(eventBookkeeping)
+	t.entry.Writable(store.EventBookkeeping)
 	c.Rewritten = true
 	v.target, v.call, v.groupName, v.consumerName = t, c, groupName, consumerName
 	if v.consumer = t.group.Consumer(consumerName); v.consumer == nil {

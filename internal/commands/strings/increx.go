@@ -7,7 +7,6 @@ import (
 
 	"github.com/quoitdb/quoit/internal/command"
 	"github.com/quoitdb/quoit/internal/number"
-	"github.com/quoitdb/quoit/internal/resp"
 	"github.com/quoitdb/quoit/internal/spec"
 	"github.com/quoitdb/quoit/internal/store"
 )
@@ -214,8 +213,8 @@ func (inc *increment) addFloat(c *command.Call) error {
 		inc.save(c, e, result.Append(nil))
 	}
 	c.Reply.Array(2)
-	writeLong(c.Reply, result)
-	writeLong(c.Reply, applied)
+	c.Reply.DoubleText(result.Append(nil))
+	c.Reply.DoubleText(applied.Append(nil))
 	return nil
 }
 
@@ -227,15 +226,6 @@ func negate(text []byte) number.Long {
 	}
 	x, _ := number.ParseLong(digits) // a lone sign gives 0
 	return x
-}
-
-// writeLong writes a double with all the digits that INCRBYFLOAT would store.
-func writeLong(w *resp.Writer, x number.Long) {
-	if w.RESP3 {
-		w.Raw(append(x.Append([]byte{','}), '\r', '\n'))
-	} else {
-		w.Bulk(x.Append(nil))
-	}
 }
 
 // save writes the counter's new text, and applies the options on its deadline.

@@ -52,7 +52,10 @@ func setWithOptions(c *command.Call) error {
 func applySet(c *command.Call, e *store.Entry, o *options, deadlineMs int64) {
 	value := c.Args[2]
 	if o.timing != 0 && c.Passed(deadlineMs) {
-		remove(c, e)
+		if e.Exists() {
+			e.Expire()
+			c.RewriteAsDel(e.Name())
+		}
 		return
 	}
 	e.SetString(value, deadlineMs)

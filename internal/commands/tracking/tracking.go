@@ -16,9 +16,9 @@ import (
 
 // Clients is how the family finds the client that another redirects to.
 type Clients interface {
-	// Clients returns the connected clients. One that has gone is no longer
-	// among them when the Reset hooks run.
-	Clients() []*command.Client
+	// Client returns a connected client, or nil. One that has gone is no longer
+	// found when the Reset hooks run.
+	Client(id int64) *command.Client
 }
 
 type family struct {
@@ -46,6 +46,7 @@ func Register(t *command.Table, cfg *config.Config, info *stats.Registry, client
 		maxKeys: cfg.Int(maxKeys), targets: map[int64]*tracking.Destination{},
 	}
 	f.reads.Ran, f.execs.Ran = f.remember, f.afterExec
+	f.reads.Refused = func(client *command.Client) { client.Tracking.Load().Caching = false }
 	t.Add(&spec.ClientTracking, f.tracking)
 	t.Add(&spec.ClientCaching, caching)
 	t.Add(&spec.ClientGetRedir, getRedir)
@@ -157,7 +158,7 @@ func (f *family) reset(client *command.Client) {
 	f.stop(client)
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if target := f.targets[client.ID]; target != nil && f.find(client.ID) == nil {
+	if target := f.targets[client.ID]; target != nil && f.clients.Client(client.ID) == nil {
 		target.Close()
 		delete(f.targets, client.ID)
 	}
@@ -167,7 +168,7 @@ func (f *family) reset(client *command.Client) {
 func (f *family) target(id int64) *tracking.Destination {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	client := f.find(id)
+	client := f.clients.Client(id)
 	if client == nil {
 		return nil
 	}
@@ -175,15 +176,6 @@ func (f *family) target(id int64) *tracking.Destination {
 		f.targets[id] = destinationOf(client)
 	}
 	return f.targets[id]
-}
-
-func (f *family) find(id int64) *command.Client {
-	for _, client := range f.clients.Clients() {
-		if client.ID == id {
-			return client
-		}
-	}
-	return nil
 }
 
 func destinationOf(client *command.Client) *tracking.Destination {
