@@ -89,7 +89,11 @@ func serve(ctx context.Context, cfg *config.Config) error {
 	}
 	var addrs []string
 	for _, addr := range n.Addrs() {
-		addrs = append(addrs, addr.String())
+		if addr.Network() == "tls" {
+			addrs = append(addrs, "tls://"+addr.String())
+		} else {
+			addrs = append(addrs, addr.String())
+		}
 	}
 	log.Info("Ready to accept connections", "address", strings.Join(addrs, " "), "version", version.Quoit, "pid", os.Getpid(), "loops", n.Loops())
 	log.Info("Durability: none. Data is kept in memory only, and is lost when the server stops")

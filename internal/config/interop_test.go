@@ -25,12 +25,16 @@ func TestNamesAndDefaultsAreThePeers(t *testing.T) {
 	redis := client.Connect(t, peer.StartRedis(t).Addr)
 	valkey := client.Connect(t, peer.StartValkey(t).Addr)
 	c := New()
-	listed, want := maps.Collect(c.All()), peerSettings(valkey, "*")
-	maps.Copy(want, peerSettings(redis, "*"))
-	for name := range want {
-		// Valkey lists this one, and Redis hides it.
-		if _, ok := listed[name]; !ok && name != "prefetch-batch-max-size" {
+	listed := maps.Collect(c.All())
+	for name := range peerSettings(redis, "*") {
+		if _, ok := listed[name]; !ok {
 			t.Errorf("%s is not listed", name)
+		}
+	}
+	// Tools set back all that is listed but Redis's fixed settings, so Valkey's are not listed.
+	for name := range peerSettings(valkey, "*") {
+		if _, found := c.Get(name); !found {
+			t.Errorf("%s is not known", name)
 		}
 	}
 	// The test's own flags set the first three, and the last is our own default.

@@ -155,7 +155,7 @@ var eventClasses = scalar(stringShape, func(arg string) (*value, error) {
 		}, letters)
 	}
 	if strings.Contains(arg, "A") || given(inAll) == inAll {
-		return &value{text: "A" + given(others)}, nil
+		return &value{text: "A" + given(others), unabridged: "A" + given(besideAll+others)}, nil
 	}
 	return &value{text: given(inAll + besideAll + others)}, nil
 })

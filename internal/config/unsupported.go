@@ -14,6 +14,7 @@ var unsupported = []struct{ harmless, reason string }{
 	{"cluster-enabled=no", "cluster mode is not supported"},
 	{"sentinel=", "Sentinel mode is not supported"},
 	{"maxmemory-policy=noeviction maxmemory=0", "eviction is not supported; with maxmemory, the policy must be noeviction"},
+	{"unixsocketgroup=", "the socket's group cannot be set; use a folder with the setgid bit"},
 	{"rdma-port=0", "RDMA is not supported"},
 	{"syslog-enabled=no", "syslog is not supported; use logfile"},
 }

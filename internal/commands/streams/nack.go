@@ -56,7 +56,8 @@ func (r *release) parse(args [][]byte) error {
 }
 
 func xnack(c *command.Call) error {
-	t, err := openGroup(c)
+	e, s, err := write(c, c.Args[1], store.EventBookkeeping)
+	t, err := groupOf(c, e, s, err)
 	if err != nil {
 		return err
 	}
@@ -64,7 +65,6 @@ func xnack(c *command.Call) error {
 	if err := r.parse(c.Args[3:]); err != nil {
 		return err
 	}
-	t.entry.Writable(store.EventBookkeeping)
 	return countChanges(c, t.entry, r.idArgs, func(id stream.ID) bool {
 		p, isPending := t.group.Pending(id)
 		if !isPending && (!r.force || !t.stream.Has(id)) {

@@ -100,6 +100,11 @@ type target struct {
 // openGroup opens the key and the group that are the first two arguments.
 func openGroup(c *command.Call) (target, error) {
 	e, s, err := read(c, c.Args[1])
+	return groupOf(c, e, s, err)
+}
+
+// groupOf finds the second argument's group in a stream that has just been opened.
+func groupOf(c *command.Call, e *store.Entry, s *stream.Stream, err error) (target, error) {
 	t := target{e, s, s.Group(c.Args[2])}
 	if err == nil && t.group == nil {
 		err = command.Errorf("NOGROUP No such key '%s' or consumer group '%s'", c.Args[1], c.Args[2])
