@@ -16,7 +16,7 @@ func (tx *Tx) Journaling() bool { return tx.ks.journal != nil }
 // Journal adds a command that repeats a change in the selected database. It must
 // give the same result whenever it runs: deadlines absolute, choices made.
 func (tx *Tx) Journal(args ...[]byte) {
-	if tx.Journaling() {
+	if tx.Journaling() && !tx.Unjournalled {
 		tx.effects.Add(tx.db, args...)
 	}
 }
@@ -72,7 +72,11 @@ func (tx *Tx) tell(db int, key *Key, event Event) {
 // ReportField names a field that the Entry's last reported event concerns.
 func (e *Entry) ReportField(name []byte) {
 	tx := e.tx
-	if last := len(tx.changes) - 1; last >= 0 && tx.changes[last].Key.Hash == e.key.Hash && e.table != &tx.scratch {
+	last := len(tx.changes) - 1
+	if last > 0 && tx.changes[last].Event == EventDel {
+		last-- // the key went with its last field
+	}
+	if last >= 0 && tx.changes[last].Key.Hash == e.key.Hash && e.table != &tx.scratch {
 		start := len(tx.changedKeys)
 		tx.changedKeys = append(tx.changedKeys, name...)
 		tx.changes[last].Fields = append(tx.changes[last].Fields, tx.changedKeys[start:])

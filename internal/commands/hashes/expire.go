@@ -230,7 +230,7 @@ func timePairs(c *command.Call, e *store.Entry, o *exOptions) {
 	for pair := range slices.Chunk(o.fields.items, 2) {
 		if place := hash.Of(e).Find(pair[0]); place.Found {
 			r.apply(pair[0], &place)
-		} else if e.Exists() {
+		} else {
 			e.ReportField(pair[0]) // it was named twice, and Redis lists it twice
 		}
 		c.Tx.Step()
