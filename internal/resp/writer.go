@@ -282,8 +282,20 @@ func (w *Writer) DoubleText(text []byte) {
 	}
 }
 
+// BigNumber writes an integer of any size, which RESP2 spells as a string.
+func (w *Writer) BigNumber(digits string) {
+	if w.RESP3 {
+		w.line('(', digits)
+	} else {
+		w.BulkString(digits)
+	}
+}
+
 // Verbatim writes plain text meant for people.
-func (w *Writer) Verbatim(text string) {
+func (w *Writer) Verbatim(text string) { w.VerbatimAs("txt", text) }
+
+// VerbatimAs is Verbatim for text in any format, whose name has three bytes.
+func (w *Writer) VerbatimAs(format, text string) {
 	if !w.RESP3 {
 		w.BulkString(text)
 		return
@@ -293,7 +305,8 @@ func (w *Writer) Verbatim(text string) {
 		return
 	}
 	w.header('=', int64(len(text)+4))
-	w.literal("txt:")
+	w.literal(format)
+	w.literal(":")
 	w.literal(text)
 	w.literal("\r\n")
 }
