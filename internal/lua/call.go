@@ -145,6 +145,11 @@ func (l *State) callable(slot int) *Function {
 	return fn
 }
 
+func (f *frame) begin(fn *Function, slot, base, want int) {
+	f.fn, f.slot, f.base, f.want = fn, slot, base, want
+	f.pc, f.tailCalls, f.fromGo = 0, 0, false
+}
+
 // nextFrame returns the frame for a call from the current one.
 func (l *State) nextFrame() *frame {
 	if f := l.frame.callee; f != nil {
@@ -171,7 +176,7 @@ func (l *State) linkFrame() *frame {
 // callGo calls a Go function, and reports false if it yielded.
 func (l *State) callGo(fn *Function, slot, want int) bool {
 	f := l.nextFrame()
-	f.fn, f.slot, f.base, f.want, f.tailCalls = fn, slot, slot+1, want, 0
+	f.begin(fn, slot, slot+1, want)
 	l.frame, l.base = f, slot+1
 	results := fn.native(l)
 	if results == 1 && want == 1 {
@@ -199,7 +204,7 @@ func (l *State) enter(fn *Function, slot, want int) {
 		copy(l.stack[base:base+given], l.stack[slot+1:])
 	}
 	clear(l.stack[base+given : base+p.registers])
-	f.fn, f.slot, f.base, f.want, f.pc, f.tailCalls, f.fromGo = fn, slot, base, want, 0, 0, false
+	f.begin(fn, slot, base, want)
 	l.frame = f
 	l.budget -= len(p.code) + args
 	if p.source.NeedsArg {

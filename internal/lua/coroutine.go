@@ -68,14 +68,16 @@ func (l *State) Thread() *Thread { return l.thread }
 // be resumed, Resume pushes nothing and returns the error, unless it is that of
 // an Abort, which is passed on.
 func (l *State) Resume(co *Thread, args int) (results int, err *Error) {
-	l.top -= args
+	var values []Value
 	switch {
 	case co.status != Suspended:
-		return 0, &Error{Value: l.NewString("cannot resume " + co.status.String() + " coroutine")}
+		err = &Error{Value: l.NewString("cannot resume " + co.status.String() + " coroutine")}
 	case l.goDepth >= MaxGoDepth:
-		return 0, &Error{Value: l.NewString("C stack overflow")}
+		err = &Error{Value: l.NewString("C stack overflow")}
+	default:
+		values, err = l.runThread(co, l.stack[l.top-args:l.top])
 	}
-	values, err := l.runThread(co, l.stack[l.top:l.top+args])
+	l.top -= args
 	if err != nil {
 		if err.Aborted {
 			panic(err)
@@ -107,8 +109,7 @@ func (l *State) runThread(co *Thread, args []Value) (values []Value, err *Error)
 	err = l.try(func() { l.proceed(args) })
 
 	if err == nil && co.status == Suspended {
-		l.top -= co.yields
-		values = l.stack[l.top : l.top+co.yields]
+		values = l.stack[l.top-co.yields : l.top]
 	} else {
 		co.status, values = Dead, l.stack[:l.top]
 		l.closeUpvalues(0)

@@ -19,7 +19,7 @@ type State struct {
 	slabs   stringSlabs
 	names   map[string]*object
 	serial  uint32
-	scratch []byte // for concatenation
+	scratch [256]byte // for concatenation
 
 	events         [eventCount]Value
 	typeMetatables [typeCount]*Table

@@ -133,7 +133,10 @@ func (t *Table) find(key Value) int {
 	if len(t.nodes) == 0 || key.IsNil() {
 		return -1
 	}
-	hash := hashOf(key)
+	hash := key.p.hash
+	if !key.p.hashed {
+		hash = hashOf(key)
+	}
 	i := t.home(key, hash)
 	for i >= 0 {
 		n := &t.nodes[i]
@@ -171,7 +174,7 @@ func (t *Table) home(key Value, hash uint32) int {
 func (t *Table) Len() int {
 	present := len(t.array)
 	if present > 0 && t.array[present-1].IsNil() {
-		return t.border(0, present)
+		return t.arrayBorder()
 	}
 	if len(t.nodes) == 0 {
 		return present
@@ -183,10 +186,6 @@ func (t *Table) Len() int {
 		}
 		present, absent = absent, absent*2
 	}
-	return t.border(present, absent)
-}
-
-func (t *Table) border(present, absent int) int {
 	for absent-present > 1 {
 		if middle := int(uint(present+absent) / 2); t.GetInt(middle).IsNil() {
 			absent = middle
@@ -195,6 +194,20 @@ func (t *Table) border(present, absent int) int {
 		}
 	}
 	return present
+}
+
+// arrayBorder is the same search within the array part, where it is far quicker.
+func (t *Table) arrayBorder() int {
+	items := t.array
+	present, absent := uint(0), uint(len(items))
+	for absent-present > 1 {
+		if middle := (present + absent) / 2; items[middle-1].IsNil() {
+			absent = middle
+		} else {
+			present = middle
+		}
+	}
+	return int(present)
 }
 
 func (t *Table) firstBorder() int {
@@ -232,19 +245,28 @@ func (t *Table) All(yield func(key, value Value) bool) {
 // Next returns the entry after key, as Lua's next does: the first for a nil
 // key, and a nil key after the last.
 func (l *State) Next(t *Table, key Value) (nextKey, value Value) {
-	position := 0
-	switch {
-	case key.IsNil():
-	case key.isNumber() && t.arraySlot(key.n) != nil:
-		position = int(key.n)
-	default:
-		i := t.find(key)
-		if i < 0 {
-			l.runtimeError("invalid key to 'next'")
-		}
-		position = len(t.array) + i + 1
+	position, ok := t.positionAfter(key)
+	if !ok {
+		l.runtimeError("invalid key to 'next'")
 	}
-	nextKey, value, end := t.Entry(position)
+	return l.entry(t, position)
+}
+
+// positionAfter returns where a traversal goes on after key, if t has that key.
+func (t *Table) positionAfter(key Value) (int, bool) {
+	switch {
+	case t == nil || key.IsNil():
+		return 0, t != nil
+	case key.isNumber() && t.arraySlot(key.n) != nil:
+		return int(key.n), true
+	}
+	i := t.find(key)
+	return len(t.array) + i + 1, i >= 0
+}
+
+// entry is Entry, counting the empty places that it passes as work.
+func (l *State) entry(t *Table, position int) (key, value Value) {
+	key, value, end := t.Entry(position)
 	l.budget -= end - position
-	return nextKey, value
+	return key, value
 }
