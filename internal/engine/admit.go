@@ -7,7 +7,6 @@ import (
 
 const (
 	errNoAuth    command.Error = "NOAUTH Authentication required."
-	errNoMemory  command.Error = "OOM command not allowed when used memory > 'maxmemory'."
 	errNotInside command.Error = "ERR Command not allowed inside a transaction"
 	errMonitor   command.Error = "ERR Replica can't interact with the keyspace"
 )
@@ -39,15 +38,15 @@ func (w *worker) admit(r *request) error {
 		return err
 	}
 	switch {
-	case flags&spec.DenyOOM != 0 && w.OutOfMemory():
-		return errNoMemory
+	case flags&spec.DenyOOM != 0 && w.OutOfMemory(), cmd.DenyOOMIf != nil && w.OutOfMemory() && cmd.DenyOOMIf(r.args):
+		return command.ErrNoMemory
 	case c.Subscribed && !w.reply.RESP3 && !cmd.WhileSubscribed:
 		return command.Errorf("ERR Can't execute '%s': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are allowed in this context", cmd.Spec.Name)
 	case c.Monitor && (flags&(spec.Write|spec.ReadOnly) != 0 || cmd.MayWrite):
 		return errMonitor
 	}
-	if busy := w.engine.busy.Load(); busy != nil && cmd.Spec.Flags&spec.AllowBusy == 0 {
-		return *busy
+	if cmd.Spec.Flags&spec.AllowBusy == 0 {
+		return w.Busy()
 	}
 	return nil
 }
@@ -105,8 +104,6 @@ func (w *worker) reject(r *request, err error) {
 
 // refuse writes the error of a command, known or nil, that was not run.
 func (w *worker) refuse(cmd *command.Command, err error) {
-	if cmd != nil {
-		w.Refuse(cmd)
-	}
-	w.fail(err)
+	w.Refuse(cmd, err)
+	w.call.Reply.Error(err.Error())
 }

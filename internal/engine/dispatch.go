@@ -56,7 +56,9 @@ func (w *worker) route(r *request) (consumed bool) {
 // fail writes an error reply.
 func (w *worker) fail(err error) {
 	w.call.Reply.Error(err.Error())
-	w.meter.countError(err.Error())
+	if _, counted := errors.AsType[command.Relayed](err); !counted {
+		w.meter.countError(err.Error())
+	}
 }
 
 // execute runs a request as one transaction, or parks its client and returns false.
@@ -93,7 +95,7 @@ func (w *worker) begin(r *request) (busy *store.Lock) {
 	if c.multi != nil && cmd.Spec == &spec.Exec {
 		keys, open = c.multi.keys, c.multi.open
 	}
-	if open || c.lockFailures >= maxLockFailures {
+	if open || c.lockFailures >= maxLockFailures && w.Busy() == nil {
 		busy = w.tx.BeginOpen()
 	} else {
 		busy = w.tx.Begin(keys)
@@ -152,7 +154,7 @@ func (w *worker) invoke(cmd *command.Command, args [][]byte) (blocks bool) {
 	}
 	switch {
 	case blocks: // it is counted when its wait ends
-	case start != sharedLap || call.Reply.Len()-mark > largeReplyBytes || tx.Steps()+len(args) > largeSteps:
+	case start != sharedLap || (call.Reply.Len()-mark > largeReplyBytes || tx.Steps()+len(args) > largeSteps) && !call.InScript:
 		w.timeAlone(cmd, args, start)
 	case cmd == w.run.command:
 		w.run.calls++

@@ -53,6 +53,9 @@ func (t *transaction) add(r *request) {
 	t.open = t.open || r.command.IsOpen != nil && r.command.IsOpen(args)
 	t.mayWrite = t.mayWrite || r.mayWrite()
 	t.flags |= r.command.Spec.Flags
+	if r.command.DenyOOMIf != nil && r.command.DenyOOMIf(args) {
+		t.flags |= spec.DenyOOM
+	}
 	t.sizeBytes += r.sizeBytes + len(args)*argOverheadBytes
 }
 

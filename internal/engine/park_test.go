@@ -132,3 +132,13 @@ func TestLongCommandMayGoOnToBlock(t *testing.T) {
 		}
 	})
 }
+
+func TestDetachedClientShowsItsProtocol(t *testing.T) {
+	h := newHarness(t, Options{Loops: 1})
+	h.pipeline(h.connect(), "HELLO 3\nHOLD a\n")
+	<-h.holding
+	h.connect().Expect("PONG", "PING")
+	if !h.Clients()[0].Profile().RESP3 {
+		t.Error("a message for the client would be taken for RESP2")
+	}
+}

@@ -10,7 +10,7 @@ import (
 
 // Reading the clock costs a fifth of a GET. So the small commands of one client's
 // pipeline share a lap, whose time is divided among them, and a command is timed
-// alone if it names no keys or turns out to be large.
+// alone if it names no keys or turns out to be large. A script's commands share its lap.
 const (
 	largeReplyBytes = 16 << 10
 	largeSteps      = 512
@@ -68,7 +68,7 @@ func (w *worker) refreshClock() {
 
 // beforeCommand returns when a command starts, or sharedLap.
 func (w *worker) beforeCommand(cmd *command.Command) time.Duration {
-	if !w.precise && (len(cmd.Spec.Keys) > 0 || cmd.Spec.Flags&spec.Fast != 0) {
+	if !w.precise && (len(cmd.Spec.Keys) > 0 || cmd.Spec.Flags&spec.Fast != 0 || w.call.InScript) {
 		return sharedLap
 	}
 	w.endLap()

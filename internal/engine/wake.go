@@ -110,7 +110,7 @@ func (w *worker) serveLater(k *observedKey) {
 // retry runs a blocked command again although none of its keys has changed.
 func (e *Engine) retry(wt *waiter) {
 	if left, _ := e.Paused(); left > 0 {
-		wt.retryTimer = wt.client.loop.net.After(left, func() { e.retry(wt) })
+		wt.retryTimer = wt.client.loop.net.After(min(left, janitorInterval), func() { e.retry(wt) })
 		return
 	}
 	e.openErrand(func(w *worker) {

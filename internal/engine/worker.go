@@ -99,6 +99,7 @@ func (w *worker) RunsLong() {
 		return
 	}
 	c, l := w.owner, w.loop
+	w.Publish() // which is how the senders of messages learn its protocol
 	c.conn.Input = c.conn.Input[w.current.sizeBytes:]
 	c.state = detached
 	c.parser.Rewind()

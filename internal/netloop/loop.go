@@ -148,7 +148,8 @@ func (l *Loop[T]) Poll() []*Conn[T] {
 func (l *Loop[T]) fillBatch() {
 	room := l.shared
 	taken := 0
-	for ; taken < len(l.due) && len(room) >= readBytes; taken++ {
+	// One that fails here is scheduled again, and must not enter this batch twice.
+	for due := len(l.due); taken < due && len(room) >= readBytes; taken++ {
 		c := l.due[taken]
 		c.isDue = false
 		if c.socket == nil {

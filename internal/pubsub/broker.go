@@ -13,6 +13,7 @@ import (
 
 	"github.com/quoitdb/quoit/internal/glob"
 	"github.com/quoitdb/quoit/internal/push"
+	"github.com/quoitdb/quoit/internal/resp"
 )
 
 // Broker holds a server's subscriptions. Any goroutine may use it.
@@ -168,15 +169,27 @@ func (b *Broker) Publish(out *push.Outbox, kind Kind, channel, message []byte) (
 func (b *Broker) publishToPatterns(out *push.Outbox, channel, message []byte) (reached int) {
 	b.patterns.mu.RLock()
 	defer b.patterns.mu.RUnlock()
+	// Past this size, all patterns share one copy of the channel and the message.
+	const copiedBytes = 512
+	var shared resp.Writer
 	for _, t := range b.patterns.all {
-		if glob.Match(t.name, channel, false) {
-			w := out.To(&t.audience)
-			w.Raw([]byte(">4\r\n$8\r\npmessage\r\n"))
-			w.Bulk(t.name)
+		if !glob.Match(t.name, channel, false) {
+			continue
+		}
+		reached += t.audience.Len()
+		w := out.To(&t.audience)
+		w.Raw([]byte(">4\r\n$8\r\npmessage\r\n"))
+		w.Bulk(t.name)
+		if len(channel)+len(message) <= copiedBytes {
 			w.Bulk(channel)
 			w.Bulk(message)
-			reached += t.audience.Len()
+			continue
 		}
+		if shared.Len() == 0 {
+			shared.Bulk(channel)
+			shared.Bulk(message)
+		}
+		out.EndWith(shared.Bytes())
 	}
 	return reached
 }

@@ -81,6 +81,7 @@ type letter struct {
 	to          []*Listener
 	start, end  int    // in the outbox's or the sack's text
 	own         []byte // instead, for a large message
+	tail        []byte // follows that, and is shared with other letters
 	needsOffset uint64
 }
 
@@ -110,7 +111,9 @@ func (m *Mailbox) Deliver() {
 		}
 		for _, to := range l.to {
 			if !to.ended.Load() && (to.Accepts == nil || to.Accepts()) {
-				to.Recipient.Receive(message, l.needsOffset)
+				if to.Recipient.Receive(message, l.needsOffset); l.tail != nil {
+					to.Recipient.Receive(l.tail, l.needsOffset)
+				}
 			}
 		}
 	}
@@ -142,6 +145,7 @@ type Outbox struct {
 	letters []letter
 	// unfinished is the first letter of the message being written.
 	unfinished int
+	tailBytes  int
 }
 
 // Empty reports whether Post has nothing to do.
@@ -167,6 +171,20 @@ func (o *Outbox) ToOne(l *Listener) *resp.Writer {
 	return &o.writer
 }
 
+// EndWith ends the message being written with encoded replies that many messages
+// share. Nobody may change them afterwards.
+func (o *Outbox) EndWith(tail []byte) {
+	for i := o.unfinished; i < len(o.letters); i++ {
+		o.letters[i].tail = tail
+	}
+	o.tailBytes += len(tail)
+}
+
+// Swollen reports whether the outbox holds enough to congest a mailbox.
+func (o *Outbox) Swollen() bool {
+	return o.writer.Len()+o.tailBytes+len(o.letters)*letterBytes > congestedBytes
+}
+
 func (o *Outbox) finish() {
 	for i := o.unfinished; i < len(o.letters); i++ {
 		l := &o.letters[i]
@@ -190,7 +208,7 @@ func (o *Outbox) Post(office *Office, needsOffset uint64) (congested *Mailbox) {
 	for _, l := range o.letters {
 		m := l.to[0].Mailbox
 		s := &m.filling
-		s.sizeBytes += l.end - l.start + letterBytes
+		s.sizeBytes += l.end - l.start + len(l.tail) + letterBytes
 		if l.own == nil {
 			start := len(s.text)
 			s.text = append(s.text, text[l.start:l.end]...)
@@ -207,7 +225,7 @@ func (o *Outbox) Post(office *Office, needsOffset uint64) (congested *Mailbox) {
 	}
 	office.mu.Unlock()
 	clear(o.letters)
-	if o.letters, o.unfinished = o.letters[:0], 0; cap(text)+cap(o.letters)*letterBytes > keptBytes {
+	if o.letters, o.unfinished, o.tailBytes = o.letters[:0], 0, 0; cap(text)+cap(o.letters)*letterBytes > keptBytes {
 		o.letters, text = nil, nil
 	}
 	o.writer.Reset(text)

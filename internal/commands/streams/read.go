@@ -1,11 +1,10 @@
 package streams
 
 import (
-	"bytes"
 	"math"
-	"slices"
 
 	"github.com/quoitdb/quoit/internal/command"
+	"github.com/quoitdb/quoit/internal/slot"
 	"github.com/quoitdb/quoit/internal/store"
 	"github.com/quoitdb/quoit/internal/store/stream"
 )
@@ -157,8 +156,7 @@ func xreadGroup(c *command.Call) error {
 
 // mayOpen reports whether a key is locked, as all are unless the call was blocked.
 func (r *reading) mayOpen(c *command.Call, position int) bool {
-	isKey := func(key []byte) bool { return bytes.Equal(key, r.keys[position]) }
-	return c.Ready == nil || position < len(c.Ready) && isKey(c.Ready[position]) || slices.ContainsFunc(c.Ready, isKey)
+	return c.Ready == nil || c.Tx.Holds(slot.Of(r.keys[position]))
 }
 
 func (r *reading) run(c *command.Call) error {
@@ -168,7 +166,7 @@ func (r *reading) run(c *command.Call) error {
 	}
 	sources := make([]source, 0, usualKeys)
 	for position := range r.keys {
-		if r.mayOpen(c, position) {
+		if c.Tx.Step(); r.mayOpen(c, position) {
 			src, err := r.open(c, position)
 			if err != nil {
 				return err
