@@ -69,13 +69,15 @@ type Session interface {
 	Invoke(cmd *Command, args [][]byte, reply *resp.Writer)
 	// CheckAccess returns why the client's user may not run a command, or nil.
 	CheckAccess(cmd *Command, args [][]byte, context string) error
-	// Refuse counts a call that was not run.
-	Refuse(cmd *Command)
+	// Refuse counts a call, of a known command or nil, that was not run, and its error.
+	Refuse(cmd *Command, err error)
 	// OutOfMemory reports whether the data is over maxmemory.
 	OutOfMemory() bool
 	// SetBusy makes other clients get an error for commands that are not
 	// AllowBusy, until it is called with nil.
 	SetBusy(err error)
+	// Busy returns, to any client, the error that SetBusy set.
+	Busy() error
 	// Stopping reports whether the server is waiting to shut down.
 	Stopping() bool
 }

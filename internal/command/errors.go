@@ -10,6 +10,12 @@ type Error string
 
 func (e Error) Error() string { return string(e) }
 
+// Relayed is an error that a script passes on from one of its commands. It has been
+// counted already.
+type Relayed string
+
+func (e Relayed) Error() string { return string(e) }
+
 // Errorf formats an error reply.
 func Errorf(format string, args ...any) error { return Error(fmt.Sprintf(format, args...)) }
 
@@ -23,6 +29,7 @@ const (
 	ErrNoSuchKey       Error = "ERR no such key"
 	ErrIndexOutOfRange Error = "ERR index out of range"
 	ErrNoSuchDB        Error = "ERR DB index is out of range"
+	ErrNoMemory        Error = "OOM command not allowed when used memory > 'maxmemory'."
 )
 
 // ErrArity is the error for a wrong number of arguments to the named command.

@@ -52,6 +52,8 @@ type Tap struct {
 	Ran func(c *Call, cmd *Command, args [][]byte)
 	// Refused, on a client's Tracker, hears of a command that was not admitted.
 	Refused func(*Client)
+	// ScriptStarts, unless nil, hears of EVAL or FCALL before the commands that it runs.
+	ScriptStarts func(c *Call)
 }
 
 // Taps returns those that are on.
@@ -60,6 +62,15 @@ func (h *Hooks) Taps() []*Tap {
 		return *taps
 	}
 	return nil
+}
+
+// AnnounceScript tells the taps that the call is about to run a script.
+func (h *Hooks) AnnounceScript(c *Call) {
+	for _, tap := range h.Taps() {
+		if tap.ScriptStarts != nil {
+			tap.ScriptStarts(c)
+		}
+	}
 }
 
 // SetTap turns a tap on or off, at any time.

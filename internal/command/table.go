@@ -34,6 +34,8 @@ type Command struct {
 	MayWrite bool
 	// MayWriteIf, unless nil, is MayWrite for only some calls.
 	MayWriteIf func(args [][]byte) bool
+	// DenyOOMIf, unless nil, says which calls are refused at the memory limit.
+	DenyOOMIf func(args [][]byte) bool
 
 	name           string // what clients call it
 	sample         uint64

@@ -14,6 +14,7 @@ import (
 	"github.com/quoitdb/quoit/internal/commands/lists"
 	"github.com/quoitdb/quoit/internal/commands/monitoring"
 	pubsubcmd "github.com/quoitdb/quoit/internal/commands/pubsub"
+	"github.com/quoitdb/quoit/internal/commands/scripting"
 	"github.com/quoitdb/quoit/internal/commands/server"
 	"github.com/quoitdb/quoit/internal/commands/sets"
 	"github.com/quoitdb/quoit/internal/commands/settings"
@@ -23,6 +24,7 @@ import (
 	"github.com/quoitdb/quoit/internal/commands/transactions"
 	"github.com/quoitdb/quoit/internal/commands/zsets"
 	"github.com/quoitdb/quoit/internal/config"
+	"github.com/quoitdb/quoit/internal/script"
 	"github.com/quoitdb/quoit/internal/stats"
 )
 
@@ -38,6 +40,7 @@ func (n *Node) registerCommands(t *command.Table, cfg *config.Config, info *stat
 	hyperloglogs.Register(t, cfg)
 	geo.Register(t)
 	transactions.Register(t)
+	scripting.Register(t, script.New(t, cfg, n.clock, n.engine.Log), info)
 	pubsubcmd.Register(t, cfg, info, n.keyspace.ObserveAll)
 	trackingcmd.Register(t, cfg, info, n.engine, n.keyspace.ObserveAll)
 	guard := acls.NewGuard(n.users, cfg, n.engine, n.clock, n.engine.Log)

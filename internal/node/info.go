@@ -122,11 +122,6 @@ func (n *Node) reportMemory(r *stats.Report) {
 
 // reportUnusedMemory gives the memory of features that the server lacks.
 func reportUnusedMemory(r *stats.Report) {
-	for _, name := range []string{"used_memory_lua", "used_memory_vm_total", "used_memory_scripts"} {
-		r.Bytes(name, 0)
-	}
-	r.Zeroes(`used_memory_vm_eval used_memory_scripts_eval number_of_cached_scripts number_of_functions
-		number_of_libraries used_memory_vm_functions used_memory_functions`)
 	r.Zeroes(`mem_not_counted_for_evict mem_aof_buffer`)
 	r.Zeroes(`mem_replication_backlog mem_total_replication_buffers mem_replica_full_sync_buffer mem_clients_slaves`)
 	r.Zeroes(`mem_cluster_links mem_cluster_slot_migration_output_buffer mem_cluster_slot_migration_input_buffer
@@ -139,7 +134,7 @@ func reportUnusedStats(r *stats.Report) {
 		slave_expires_tracked_keys unexpected_error_replies`)
 	r.Text("instantaneous_input_repl_kbps", "0.00")
 	r.Text("instantaneous_output_repl_kbps", "0.00")
-	r.Zeroes(`evicted_scripts total_eviction_exceeded_time current_eviction_exceeded_time`)
+	r.Zeroes(`total_eviction_exceeded_time current_eviction_exceeded_time`)
 	r.Zeroes(`latest_fork_usec total_forks migrate_cached_sockets dump_payload_sanitizations`)
 }
 

@@ -39,6 +39,8 @@ func All() []*Command {
 
 		&Discard, &Exec, &Multi, &Unwatch, &Watch,
 
+		&Eval, &EvalRO, &EvalSHA, &EvalSHARO, &FCall, &FCallRO, &Function, &Script,
+
 		&PSubscribe, &Publish, &PubSubCmd, &PUnsubscribe, &SPublish, &SSubscribe, &Subscribe, &SUnsubscribe,
 		&Unsubscribe,
 

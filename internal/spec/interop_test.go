@@ -32,7 +32,7 @@ func field(v resp.Value, name string) resp.Value {
 }
 
 func TestTableCoversRedis(t *testing.T) {
-	otherGroups := strings.Fields("module array scripting cluster")
+	otherGroups := strings.Fields("module array cluster")
 	otherCommands := strings.Fields(`bgrewriteaof bgsave lastsave save failover psync replconf replicaof
 		role slaveof sync restore-asking trimslots module|load module|loadex module|unload`)
 	redis := client.Connect(t, peer.StartRedis(t).Addr)

@@ -64,6 +64,9 @@ func (c *Command) Categories() Category {
 			all |= rule.implies
 		}
 	}
+	if all&CatScripting != 0 {
+		all &^= CatRead // so that a right to read is not one to run scripts
+	}
 	if all&CatFast == 0 {
 		all |= CatSlow
 	}
@@ -83,6 +86,7 @@ const (
 	GroupHyperLogLog  Group = "hyperloglog"
 	GroupList         Group = "list"
 	GroupPubSub       Group = "pubsub"
+	GroupScripting    Group = "scripting"
 	GroupServer       Group = "server"
 	GroupSet          Group = "set"
 	GroupSortedSet    Group = "sorted-set"

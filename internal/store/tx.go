@@ -82,6 +82,8 @@ type Tx struct {
 	// KeepExpired makes expired keys seem missing without removing them. The
 	// transaction must then change nothing.
 	KeepExpired bool
+	// Unjournalled makes Journal do nothing, at a script's wish. Expiry is still journalled.
+	Unjournalled bool
 
 	ks     *Keyspace
 	hooks  Hooks

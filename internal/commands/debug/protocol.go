@@ -17,7 +17,7 @@ func protocol(c *command.Call) error {
 	case "double":
 		w.Double(3.141)
 	case "bignum":
-		writeBigNumber(w, "1234567999999999999999999999999999999")
+		w.BigNumber("1234567999999999999999999999999999999")
 	case "null":
 		w.Null()
 	case "array":
@@ -48,14 +48,6 @@ func protocol(c *command.Call) error {
 			"string|integer|double|bignum|null|array|set|map|attrib|push|verbatim|true|false")
 	}
 	return nil
-}
-
-func writeBigNumber(w *resp.Writer, digits string) {
-	if w.RESP3 {
-		w.Raw([]byte("(" + digits + "\r\n"))
-	} else {
-		w.BulkString(digits)
-	}
 }
 
 func writePush(w *resp.Writer) error {

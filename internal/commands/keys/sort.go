@@ -25,6 +25,7 @@ type sorter struct {
 	by            *pattern // nil to compare the elements themselves
 	gets          []*pattern
 	stores        bool
+	inScript      bool
 	destination   []byte
 	// confined is set if the user may not read whatever keys a pattern leads to.
 	confined bool
@@ -62,7 +63,7 @@ func mayReadAnyKey(c *command.Call, mayStore bool) bool {
 }
 
 func sortKey(c *command.Call, mayStore bool) error {
-	s := &sorter{tx: c.Tx, limit: -1}
+	s := &sorter{tx: c.Tx, limit: -1, inScript: c.InScript}
 	s.confined = !mayReadAnyKey(c, mayStore)
 	if err := s.parse(c.Args[2:], mayStore); err != nil {
 		return err
@@ -128,8 +129,8 @@ func (s *sorter) choose(e *store.Entry) ([]item, error) {
 	if !e.Exists() {
 		return nil, nil
 	}
-	if e.Kind() == store.Set && s.stores {
-		// A replica must store the same list, whatever order its own set has.
+	if e.Kind() == store.Set && (s.stores || s.inScript) {
+		// A replica must store the same list, and a script see it, whatever order the set has.
 		s.tiesByElement = true
 		if s.unsorted {
 			s.unsorted, s.alpha, s.by = false, true, nil

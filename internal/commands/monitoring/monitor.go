@@ -25,7 +25,7 @@ type monitors struct {
 
 func registerMonitor(t *command.Table, clk *clock.Clock, hide redactor) {
 	m := &monitors{redactor: hide, hooks: &t.Hooks, clock: clk, listeners: map[*command.Client]*push.Listener{}}
-	m.tap.Ran = m.feed
+	m.tap.Ran, m.tap.ScriptStarts = m.feed, func(c *command.Call) { m.show(c, c.Args) }
 	t.Add(&spec.Monitor, m.join)
 	t.Reset = append(t.Reset, m.leave)
 }
@@ -61,15 +61,20 @@ func (m *monitors) leave(client *command.Client) {
 
 // feed shows a command once: one that blocks is shown when it first runs.
 func (m *monitors) feed(c *command.Call, cmd *command.Command, args [][]byte) {
-	if cmd.Spec.Flags&(spec.Admin|spec.SkipMonitor) != 0 || c.Ready != nil {
-		return
+	if cmd.Spec.Flags&(spec.Admin|spec.SkipMonitor) == 0 && c.Ready == nil {
+		m.show(c, m.redact(cmd, args))
 	}
+}
+
+func (m *monitors) show(c *command.Call, args [][]byte) {
 	from, micros := c.Client.Addr, m.clock.Now().UnixMicro()
-	if c.Client.Unix {
+	if c.InScript {
+		from = "lua"
+	} else if c.Client.Unix {
 		from = "unix:" + strings.TrimSuffix(from, ":0")
 	}
 	line := fmt.Appendf(nil, "+%d.%06d [%d %s]", micros/1e6, micros%1e6, c.Client.DB, from)
-	for _, arg := range m.redact(cmd, args) {
+	for _, arg := range args {
 		line = appendQuoted(append(line, ' '), arg)
 	}
 	m.mu.RLock()

@@ -78,6 +78,8 @@ func (f *family) shutdown(c *command.Call) error {
 	switch {
 	case given["abort"] && len(given) > 1, given["save"] && given["nosave"]:
 		return command.ErrSyntax
+	case !given["nosave"] && !given["abort"] && c.Session.Busy() != nil:
+		return c.Session.Busy()
 	case given["abort"]:
 		return command.Error("ERR No shutdown in progress.")
 	case given["save"] && !given["force"]:

@@ -84,12 +84,12 @@ func (f *family) remember(c *command.Call, cmd *command.Command, args [][]byte) 
 		options := tracker.Options()
 		declined := options.OptIn && !tracker.Caching || options.OptOut && tracker.Caching
 		tracker.Remembers = !options.Broadcast && !declined
-		// CLIENT CACHING outlasts other CLIENT commands, and covers a whole transaction.
-		if tracker.Caching && !c.InMulti && cmd.Spec != &spec.Multi && !slices.Contains(spec.Client.Subcommands, cmd.Spec) {
+		// CLIENT CACHING outlasts other CLIENT commands, and covers a whole transaction or script.
+		if tracker.Caching && !c.InMulti && !c.InScript && cmd.Spec != &spec.Multi && !slices.Contains(spec.Client.Subcommands, cmd.Spec) {
 			tracker.Caching = false
 		}
 	}
-	if !tracker.Remembers || cmd.Spec.Flags&spec.ReadOnly == 0 {
+	if !tracker.Remembers || cmd.Spec.Flags&spec.ReadOnly == 0 || cmd.Spec.RunsScript() {
 		return
 	}
 	if cmd.KeyAt != 0 {
@@ -111,16 +111,16 @@ func (f *family) changed(c *command.Call, changes []store.Change) {
 		author = c.Client.Tracking.Load()
 	}
 	f.table.Invalidate(c.Outbox, author, changes)
-	if c.InMulti {
+	if c.InMulti || c.InScript {
 		c.Client.Unannounced = f.table.Gather(c.Client.Unannounced, changes)
 	} else {
 		f.table.Broadcast(c.Outbox, author, f.table.Gather(nil, changes))
 	}
 }
 
-// afterExec broadcasts a transaction's changes together.
+// afterExec broadcasts the changes of a transaction or a script together.
 func (f *family) afterExec(c *command.Call, cmd *command.Command, _ [][]byte) {
-	if cmd.Spec == &spec.Exec {
+	if cmd.Spec == &spec.Exec || cmd.Spec.RunsScript() && !c.InMulti {
 		f.table.Broadcast(c.Outbox, c.Client.Tracking.Load(), c.Client.Unannounced)
 		c.Client.Unannounced = nil
 	}

@@ -1,0 +1,202 @@
+package script
+
+import (
+	"math"
+	"strings"
+
+	"github.com/quoitdb/quoit/internal/acl"
+	"github.com/quoitdb/quoit/internal/command"
+	"github.com/quoitdb/quoit/internal/lua"
+	"github.com/quoitdb/quoit/internal/number"
+	"github.com/quoitdb/quoit/internal/resp"
+	"github.com/quoitdb/quoit/internal/spec"
+)
+
+// What a command, and each step of a long one, count as towards the hook.
+const (
+	instructionsPerCommand = 100
+	instructionsPerStep    = 10
+)
+
+// call is redis.call, which raises an error reply.
+func (s *sandbox) call(l *lua.State) int {
+	result, failed := s.command(l)
+	if failed {
+		l.Raise(result)
+	}
+	return l.Return(result)
+}
+
+// protectedCall is redis.pcall, which returns an error reply.
+func (s *sandbox) protectedCall(l *lua.State) int {
+	result, _ := s.command(l)
+	return l.Return(result)
+}
+
+// command runs the command that the Lua function's arguments spell.
+func (s *sandbox) command(l *lua.State) (result lua.Value, failed bool) {
+	args, err := s.commandLine(l)
+	if err != nil {
+		return s.errorTable(err.Error()).Value(), true
+	}
+	c := s.run.call
+	cmd, err := s.admit(args)
+	if err != nil {
+		c.Session.Refuse(cmd, err)
+		return s.countedError(err.Error()), true
+	}
+	steps := c.Tx.Steps()
+	s.reply.Record(&s.tape)
+	c.Session.Invoke(cmd, args, &s.reply)
+	l.Work(instructionsPerCommand + instructionsPerStep*(c.Tx.Steps()-steps))
+	if s.reply.Overflowed() {
+		return s.errorTable("ERR the reply is too large for a script").Value(), true
+	}
+	result, _ = s.readReply(s.tape.Items)
+	return result, s.tape.Items[0].Kind == '-'
+}
+
+// commandLine returns the Lua function's arguments, valid until it is next called.
+func (s *sandbox) commandLine(l *lua.State) ([][]byte, error) {
+	if l.Top() == 0 {
+		return nil, command.Error("ERR Please specify at least one argument for this redis lib call")
+	}
+	args, room := s.args[:0], s.argBytes[:0]
+	for _, arg := range l.Args() {
+		start := len(room)
+		if text, ok := arg.AsString(); ok {
+			if size := start + len(text); size > keptArgBytes {
+				l.CheckMemory(size)
+				l.Work(len(text) / 32)
+			}
+			room = append(room, text...)
+		} else if n, ok := arg.AsNumber(); ok {
+			room = appendArgument(room, n)
+		} else {
+			return nil, command.Error("ERR Lua redis lib command arguments must be strings or integers")
+		}
+		args = append(args, room[start:len(room):len(room)])
+	}
+	s.args, s.argBytes = args, room
+	return args, nil
+}
+
+// appendArgument spells a number without loss, unlike tostring.
+func appendArgument(dst []byte, n float64) []byte {
+	switch {
+	case n == 0:
+		return append(dst, '0')
+	case math.IsNaN(n) && math.Signbit(n):
+		return append(dst, "-nan"...)
+	}
+	return number.AppendFloat(dst, n)
+}
+
+// admit finds a command, and returns why the program may not run it, if it may not.
+func (s *sandbox) admit(args [][]byte) (*command.Command, error) {
+	r := &s.run
+	cmd, err := s.engine.commands.Resolve(args)
+	switch {
+	case cmd == nil:
+		return nil, command.Error("ERR Unknown Redis command called from script")
+	case err != nil:
+		return cmd, command.Error("ERR Wrong number of args calling Redis command from script")
+	case cmd.Spec.Flags&spec.NoScript != 0:
+		return cmd, command.Error("ERR This Redis command is not allowed from script")
+	}
+	if r.call.Client.Restricted() {
+		if err := r.call.Session.CheckAccess(cmd, args, "lua"); err != nil {
+			return cmd, command.Error("ERR ACL failure in script: " + strings.TrimPrefix(err.Error(), "NOPERM "))
+		}
+	}
+	writes := cmd.Spec.Flags&spec.Write != 0
+	switch {
+	case r.readOnly && (writes || cmd.MayWrite):
+		return cmd, command.Error("ERR Write commands are not allowed from read-only scripts.")
+	case r.wrote || !writes:
+		// Nothing rolls back, so a program that has begun to write may go on.
+	case cmd.Spec.Flags&spec.DenyOOM != 0 && r.program.Flags&Undeclared != 0 && r.call.Session.OutOfMemory():
+		return cmd, command.ErrNoMemory
+	case r.overdue != nil && !r.overdue.settle(hasWritten):
+		s.abort()
+	default:
+		r.wrote = true
+	}
+	return cmd, nil
+}
+
+// mayCall is redis.acl_check_cmd, which leaves no trace in the ACL log.
+func (s *sandbox) mayCall(l *lua.State) int {
+	args, err := s.commandLine(l)
+	if err != nil {
+		s.raise(command.Error(err.Error()))
+	}
+	cmd, err := s.engine.commands.Resolve(args)
+	if cmd == nil {
+		s.raise("ERR Invalid command passed to redis.acl_check_cmd()")
+	} else if err != nil {
+		s.raise("ERR Wrong number of args for redis.acl_check_cmd()")
+	}
+	client := s.run.call.Client
+	return l.Return(lua.Bool(!client.Restricted() || client.User().Rights().Check(acl.NewRequest(cmd.Spec, args, nil)).Reason == acl.Allowed))
+}
+
+// readReply turns the first reply of some items into a value. It recurses only as
+// deep as a handler nests.
+func (s *sandbox) readReply(items []resp.Item) (value lua.Value, rest []resp.Item) {
+	l, item, names := s.lua, &items[0], &s.names
+	switch kind := item.Kind; {
+	case kind == ':':
+		value = lua.Number(float64(item.Int))
+	case kind == '#':
+		value = lua.Bool(item.Int != 0)
+	case kind == '_':
+	case item.Int < 0:
+		value = lua.Bool(false)
+	case kind == '$':
+		value = l.NewBytes(s.tape.Text(item))
+	case kind == '+':
+		value = s.field(names.ok, l.NewBytes(s.tape.Text(item))).Value()
+	case kind == '-':
+		value = s.countedError(string(s.tape.Text(item)))
+	case kind == ',':
+		value = s.field(names.double, lua.Number(item.Float)).Value()
+	case kind == '(':
+		value = s.field(names.bigNumber, l.NewBytes(s.tape.Text(item))).Value()
+	case kind == '=':
+		verbatim := s.field(names.text, l.NewBytes(s.tape.Text(item)))
+		l.RawSet(verbatim, names.format, l.Intern("txt"))
+		value = s.field(names.verbatim, verbatim.Value()).Value()
+	default:
+		return s.readAggregate(kind, int(item.Int), items[1:])
+	}
+	return value, items[1:]
+}
+
+func (s *sandbox) readAggregate(kind byte, count int, items []resp.Item) (lua.Value, []resp.Item) {
+	l := s.lua
+	l.Work(count)
+	var key, element lua.Value
+	if kind == '*' {
+		array := l.NewTable(count, 0)
+		l.Push(array.Value()) // so that its memory counts while it is filled
+		for i := range count {
+			element, items = s.readReply(items)
+			l.RawSetInt(array, i+1, element)
+		}
+		return l.Pop(), items
+	}
+	t, name := l.NewTable(0, 0), s.names.set
+	l.Push(t.Value())
+	for range count {
+		key, items = s.readReply(items)
+		if element = lua.Bool(true); kind == '%' {
+			element, items = s.readReply(items)
+		}
+		l.RawSet(t, key, element)
+	}
+	if kind == '%' {
+		name = s.names.pairs
+	}
+	return s.field(name, l.Pop()).Value(), items
+}
