@@ -1,5 +1,5 @@
 # `make test` needs only Go. Targets that need Redis, Valkey or the linter
-# install them under $(QUOIT_PEERS) with micromamba.
+# install them under $(QUOIT_PEERS) with micromamba. `make apps` needs Debian.
 
 QUOIT_PEERS ?= $(CURDIR)/.peers
 export QUOIT_PEERS
@@ -11,32 +11,43 @@ LINT_VERSION   := 2.12.2
 LINT     := $(QUOIT_PEERS)/lint/bin/golangci-lint
 FUZZTIME ?= 10s
 
+# With its profile, cmd/quoit compiles every package it imports a second time, for
+# each set of flags and even to be vetted. Only `build` and `bench` gain from that.
+NO_PGO := -pgo=off
+
 # Everything but the tools that only drive other processes.
 RACE_PACKAGES = $(shell go list ./... | grep -v -e /bench -e /internal/testkit)
+
+# The packages whose tests the tag changes: it adds files, and plays transcripts on Redis.
+INTEROP_PACKAGES = $(sort $(dir $(shell grep -rlE --include='*_test.go' --exclude-dir='.?*' \
+	'^//go:build .*interop|/testkit/transcript"' .)))
 
 # $(call install,FOLDER,PACKAGE,VERSION) does nothing if that version is there.
 install = @ls "$(QUOIT_PEERS)/$(1)/conda-meta/$(2)-$(3)-"*.json >/dev/null 2>&1 || \
 	micromamba create --yes --quiet --prefix "$(QUOIT_PEERS)/$(1)" --override-channels --channel conda-forge $(2)=$(3)
 
-.PHONY: build test race interop peers linter lint vet bench profile fuzz
+.PHONY: build test race interop peers apps linter lint vet bench profile fuzz
 
 build:
 	CGO_ENABLED=0 go build -o quoit ./cmd/quoit
 
 test:
-	go test ./...
+	go test $(NO_PGO) ./...
 
 # The checked build keeps data in Go's memory, where the race detector sees it.
 race:
-	go test -race -tags checked $(RACE_PACKAGES)
+	go test $(NO_PGO) -race -tags checked $(RACE_PACKAGES)
 
 # Go's test cache cannot tell when a peer has changed.
-interop: peers
-	go test -count=1 -tags interop ./...
+interop: peers apps
+	go test $(NO_PGO) -count=1 -tags interop $(INTEROP_PACKAGES)
 
 peers:
 	$(call install,redis,redis-server,$(REDIS_VERSION))
 	$(call install,valkey,valkey-server,$(VALKEY_VERSION))
+
+apps:
+	@test/apps/install.sh
 
 linter:
 	$(call install,lint,golangci-lint,$(LINT_VERSION))
@@ -49,7 +60,7 @@ lint: linter
 vet:
 	for platform in linux/amd64 linux/arm64 darwin/arm64; do \
 		export CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/}; \
-		go build -pgo=off ./... && go vet -tags interop ./... || exit 1; \
+		go build $(NO_PGO) ./... && go vet $(NO_PGO) -tags interop ./... || exit 1; \
 	done
 
 # For example: make bench BENCHFLAGS='-only GET -rounds 5'
