@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/quoitdb/quoit/internal/lua/code"
+	"github.com/quoitdb/quoit/internal/lua/libm"
 )
 
 // arithmetic applies the operator of e to two RK operands.
@@ -37,7 +38,7 @@ func calculate(e event, x, y float64) float64 {
 	case eventMod:
 		return modulo(x, y)
 	case eventPow:
-		return Pow(x, y)
+		return libm.Pow(x, y)
 	default:
 		return -x
 	}

@@ -284,8 +284,6 @@ func (l *lexer) readLong(width int, unfinished string) {
 			l.skipNewline()
 			l.scratch = append(l.scratch, '\n')
 			continue
-		case c == '[' && width == 1 && l.peek(1) == '[':
-			l.failNear("nesting of [[...]] is deprecated", token{kind: '['})
 		case c == ']':
 			if w, long := l.bracket(); long && w == width {
 				l.pos += width + 1

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/quoitdb/quoit/internal/lua"
+	"github.com/quoitdb/quoit/internal/lua/libm"
 )
 
 const radiansPerDegree = math.Pi / 180
@@ -17,21 +18,21 @@ const (
 func (lib *library) openMath(l *lua.State) {
 	module := newModule(l, "math", []entry{
 		{"abs", func(l *lua.State) int { return l.Return(lua.Number(math.Abs(l.CheckNumber(1)))) }},
-		{"acos", unary(acos, positiveNaN)},
-		{"asin", unary(asin, positiveNaN)},
+		{"acos", unary(libm.Acos, positiveNaN)},
+		{"asin", unary(libm.Asin, positiveNaN)},
 		{"atan2", binary(math.Atan2)},
 		{"atan", unary(math.Atan, negativeNaN)},
 		{"ceil", func(l *lua.State) int { return l.Return(lua.Number(math.Ceil(l.CheckNumber(1)))) }},
 		{"cosh", unary(math.Cosh, negativeNaN)},
 		{"cos", unary(math.Cos, negativeNaN)},
 		{"deg", func(l *lua.State) int { return l.Return(lua.Number(l.CheckNumber(1) / radiansPerDegree)) }},
-		{"exp", unary(exp, negativeNaN)},
+		{"exp", unary(libm.Exp, negativeNaN)},
 		{"floor", func(l *lua.State) int { return l.Return(lua.Number(math.Floor(l.CheckNumber(1)))) }},
 		{"fmod", binary(fmod)},
 		{"frexp", frexp},
 		{"ldexp", ldexp},
-		{"log10", unary(log10, positiveNaN)},
-		{"log", unary(log, positiveNaN)},
+		{"log10", unary(libm.Log10, positiveNaN)},
+		{"log", unary(libm.Log, positiveNaN)},
 		{"max", extreme(1)},
 		{"min", extreme(-1)},
 		{"modf", modf},
@@ -84,7 +85,7 @@ func binary(f func(x, y float64) float64) lua.GoFunction {
 	}
 }
 
-func pow(l *lua.State) int { return l.Return(lua.Number(lua.Pow(checkOperands(l)))) }
+func pow(l *lua.State) int { return l.Return(lua.Number(libm.Pow(checkOperands(l)))) }
 
 // fmod spares whole numbers Go's loop over the bits of the quotient.
 func fmod(x, y float64) float64 {
