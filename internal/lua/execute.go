@@ -16,13 +16,17 @@ func (l *State) execute() {
 			continue
 		}
 		f := l.frame
-		if in.op == opCall {
-			slot := f.base + int(in.a)
+		slot, goesOn := f.base+int(in.a), true
+		switch in.op {
+		case opCall:
 			l.top = slot + 1 + int(in.b)
-			if !l.callFromLua(slot, int(in.x)) {
-				return
-			}
-		} else if !l.step(f) {
+			goesOn = l.callFromLua(slot, int(in.x))
+		case opForEach:
+			l.iterate(f, slot, int(in.c))
+		default:
+			goesOn = l.step(f)
+		}
+		if !goesOn {
 			return
 		}
 	}

@@ -11,7 +11,7 @@ const (
 	frameBytes       = 80
 	threadBytes      = 224
 	protoBytes       = 320
-	instructionBytes = 36 // as compiled, as loaded, and its line
+	instructionBytes = 60 // as compiled, as loaded, and its line
 )
 
 // memory is a State's account of what it has allocated.

@@ -15,18 +15,15 @@ func (l *State) runQuick() *instruction {
 	)
 	f := l.frame
 newFrame:
-	instructions, pc := f.fn.proto.code, f.pc
 	r := l.window(f)
-	for {
-		in = &instructions[pc]
-		pc++
+	for in = &f.fn.proto.code[f.pc]; ; in = in.next {
+	dispatch:
 		switch in.op {
 		case opMove:
-			r[in.a] = r[in.b]
+			r[in.a].set(&r[in.b])
 			continue
 		case opLoad:
 			r[in.a] = in.k
-			pc += int(in.x)
 			continue
 		case opGetUpval:
 			r[in.a] = *f.fn.upvalues[in.b].value
@@ -71,71 +68,71 @@ newFrame:
 
 		case opAddRR:
 			if b, c := &r[in.b], &r[in.c]; b.isNumber() && c.isNumber() {
-				r[in.a] = Number(b.n + c.n)
+				r[in.a].setNumber(b.n + c.n)
 				continue
 			}
 		case opAddRK:
 			if b := &r[in.b]; b.isNumber() {
-				r[in.a] = Number(b.n + in.k.n)
+				r[in.a].setNumber(b.n + in.k.n)
 				continue
 			}
 		case opSubRR:
 			if b, c := &r[in.b], &r[in.c]; b.isNumber() && c.isNumber() {
-				r[in.a] = Number(b.n - c.n)
+				r[in.a].setNumber(b.n - c.n)
 				continue
 			}
 		case opSubRK:
 			if b := &r[in.b]; b.isNumber() {
-				r[in.a] = Number(b.n - in.k.n)
+				r[in.a].setNumber(b.n - in.k.n)
 				continue
 			}
 		case opSubKR:
 			if b := &r[in.b]; b.isNumber() {
-				r[in.a] = Number(in.k.n - b.n)
+				r[in.a].setNumber(in.k.n - b.n)
 				continue
 			}
 		case opMulRR:
 			if b, c := &r[in.b], &r[in.c]; b.isNumber() && c.isNumber() {
-				r[in.a] = Number(b.n * c.n)
+				r[in.a].setNumber(b.n * c.n)
 				continue
 			}
 		case opMulRK:
 			if b := &r[in.b]; b.isNumber() {
-				r[in.a] = Number(b.n * in.k.n)
+				r[in.a].setNumber(b.n * in.k.n)
 				continue
 			}
 		case opDivRR:
 			if b, c := &r[in.b], &r[in.c]; b.isNumber() && c.isNumber() {
-				r[in.a] = Number(b.n / c.n)
+				r[in.a].setNumber(b.n / c.n)
 				continue
 			}
 		case opDivRK:
 			if b := &r[in.b]; b.isNumber() {
-				r[in.a] = Number(b.n / in.k.n)
+				r[in.a].setNumber(b.n / in.k.n)
 				continue
 			}
 		case opDivKR:
 			if b := &r[in.b]; b.isNumber() {
-				r[in.a] = Number(in.k.n / b.n)
+				r[in.a].setNumber(in.k.n / b.n)
 				continue
 			}
 		case opModRR:
 			if b, c := &r[in.b], &r[in.c]; b.isNumber() && c.isNumber() {
 				if n, ok := quickModulo(b.n, c.n); ok {
-					r[in.a] = Number(n)
+					r[in.a].setNumber(n)
 					continue
 				}
 			}
 		case opModRK:
 			if b := &r[in.b]; b.isNumber() {
 				if n, ok := quickModulo(b.n, in.k.n); ok {
-					r[in.a] = Number(n)
+					r[in.a].setNumber(n)
 					continue
 				}
 			}
 		case opUnm:
 			if b := &r[in.b]; b.isNumber() {
-				r[in.a] = Number(-b.n)
+				r[in.a].setNumber(-b.n)
 				continue
 			}
 		case opNot:
@@ -143,7 +140,7 @@ newFrame:
 			continue
 		case opLen:
 			if t = r[in.b].AsTable(); t != nil {
-				if n := t.quickLen(); n >= 0 {
+				if n := t.arrayBorder(); n < len(t.array) || len(t.nodes) == 0 {
 					r[in.a] = Int(n)
 					continue
 				}
@@ -153,7 +150,6 @@ newFrame:
 			}
 
 		case opJump:
-			pc += int(in.x)
 			continue
 		case opLoop:
 			goto loop
@@ -165,43 +161,42 @@ newFrame:
 			goto equal
 		case opLtRR:
 			if b, c := &r[in.b], &r[in.c]; b.isNumber() && c.isNumber() {
-				pc += in.branch(b.n < c.n, in.a)
-				continue
+				in = in.branch(b.n < c.n, in.a)
+				goto dispatch
 			}
 		case opLtRK:
 			if b := &r[in.b]; b.isNumber() {
-				pc += in.branch(b.n < in.k.n, in.a)
-				continue
+				in = in.branch(b.n < in.k.n, in.a)
+				goto dispatch
 			}
 		case opLtKR:
 			if b := &r[in.b]; b.isNumber() {
-				pc += in.branch(in.k.n < b.n, in.a)
-				continue
+				in = in.branch(in.k.n < b.n, in.a)
+				goto dispatch
 			}
 		case opLeRR:
 			if b, c := &r[in.b], &r[in.c]; b.isNumber() && c.isNumber() {
-				pc += in.branch(b.n <= c.n, in.a)
-				continue
+				in = in.branch(b.n <= c.n, in.a)
+				goto dispatch
 			}
 		case opLeRK:
 			if b := &r[in.b]; b.isNumber() {
-				pc += in.branch(b.n <= in.k.n, in.a)
-				continue
+				in = in.branch(b.n <= in.k.n, in.a)
+				goto dispatch
 			}
 		case opLeKR:
 			if b := &r[in.b]; b.isNumber() {
-				pc += in.branch(in.k.n <= b.n, in.a)
-				continue
+				in = in.branch(in.k.n <= b.n, in.a)
+				goto dispatch
 			}
 		case opTest:
-			pc += in.branch(r[in.a].Truthy(), in.c)
-			continue
+			in = in.branch(r[in.a].Truthy(), in.c)
+			goto dispatch
 		case opTestSet:
 			if r[in.b].Truthy() == (in.c != 0) {
 				r[in.a] = r[in.b]
-				pc += int(in.x)
-			} else {
-				pc++
+				in = in.jump
+				goto dispatch
 			}
 			continue
 
@@ -218,7 +213,7 @@ newFrame:
 				l.stack[i].p = nil
 			}
 			callee.begin(fn, base-1, base, int(in.x))
-			f.pc, f, l.frame = pc, callee, callee
+			f.pc, f, l.frame = int(in.pc)+1, callee, callee
 			goto newFrame
 		case opReturn0:
 			if f.want == 0 && l.returnsPlainly(f) {
@@ -237,14 +232,14 @@ newFrame:
 		case opForPrep:
 			if a := in.a; r[a].isNumber() && r[a+1].isNumber() && r[a+2].isNumber() {
 				r[a].n -= r[a+2].n
-				pc += int(in.x)
 				continue
 			}
 		case opForLoop:
 			a := in.a
 			limit, step := r[a+1].n, r[a+2].n
 			if i := r[a].n + step; step > 0 && i <= limit || !(step > 0) && limit <= i {
-				r[a].n, r[a+3] = i, Number(i)
+				r[a].n = i
+				r[a+3].setNumber(i)
 				goto loop
 			}
 			continue
@@ -253,7 +248,9 @@ newFrame:
 			if t = r[a+1].AsTable(); t != nil && r[a+2].isNumber() && (r[a].p == l.ipairs.p || r[a].p == l.next.p) {
 				i := int(r[a+2].n)
 				if float64(i) == r[a+2].n && i > 0 && i < len(t.array) && !t.array[i].IsNil() {
-					r[a+2].n, r[a+3], r[a+4] = float64(i+1), Int(i+1), t.array[i]
+					r[a+2].n++
+					r[a+3].setNumber(r[a+2].n)
+					r[a+4].set(&t.array[i])
 					goto loop
 				}
 			}
@@ -261,27 +258,27 @@ newFrame:
 		break
 
 	loop:
-		pc += int(in.x)
-		if l.budget += int(in.x) - 1; l.budget >= 0 {
-			continue
+		l.budget += int(in.x)
+		if in = in.jump; l.budget >= 0 {
+			goto dispatch
 		}
-		in = nil
-		break
+		f.pc = int(in.pc)
+		return nil
 
 	equal:
 		if b := &r[in.b]; b.p == value.p {
-			pc += in.branch(!b.isNumber() || b.n == value.n, in.a)
+			in = in.branch(!b.isNumber() || b.n == value.n, in.a)
 		} else if plainlyDiffer(b.p, value.p) {
-			pc += in.branch(false, in.a)
+			in = in.branch(false, in.a)
 		} else {
 			break
 		}
-		continue
+		goto dispatch
 
 	getItem:
 		if t != nil {
-			if slot := t.arraySlot(key.n); slot != nil && (!slot.IsNil() || t.meta == nil) {
-				r[in.a] = *slot
+			if i, ok := t.arrayIndex(key.n); ok && (!t.array[i].IsNil() || t.meta == nil) {
+				r[in.a].set(&t.array[i])
 				continue
 			}
 		}
@@ -297,7 +294,7 @@ newFrame:
 				continue
 			}
 		} else if n.holds(key.p) && !n.value.IsNil() {
-			r[in.a] = n.value
+			r[in.a].set(&n.value)
 			continue
 		}
 		break
@@ -307,14 +304,14 @@ newFrame:
 			break
 		}
 		if key.isNumber() {
-			if slot := t.arraySlot(key.n); slot != nil && (t.meta == nil || !slot.IsNil()) {
-				*slot = *value
+			if i, ok := t.arrayIndex(key.n); ok && (t.meta == nil || !t.array[i].IsNil()) {
+				t.array[i].set(value)
 				continue
 			}
 		} else if key.isHashedString() && len(t.nodes) > 0 {
 			if n := t.firstWithHash(key.p.hash); n != nil {
 				if n.holds(key.p) && (t.meta == nil || !n.value.IsNil()) {
-					n.value = *value
+					n.value.set(value)
 					continue
 				}
 			} else if n = &t.nodes[int(key.p.hash)&(len(t.nodes)-1)]; t.meta == nil && n.value.IsNil() {
@@ -324,7 +321,7 @@ newFrame:
 		}
 		break
 	}
-	f.pc = pc
+	f.pc = int(in.pc) + 1
 	return in
 }
 
@@ -338,12 +335,26 @@ func (c *context) returnsPlainly(f *frame) bool {
 	return !f.fromGo && (c.open == nil || c.open.index < f.base)
 }
 
-// branch returns how far a test with this outcome moves pc.
-func (in *instruction) branch(outcome bool, wanted uint8) int {
+// branch returns where a test with this outcome leads.
+func (in *instruction) branch(outcome bool, wanted uint8) *instruction {
 	if outcome == (wanted != 0) {
-		return int(in.x)
+		return in.jump
 	}
-	return 1
+	return in.next
+}
+
+// setNumber and set write the pointer only if it changes, which spares the
+// collector's write barrier.
+func (v *Value) setNumber(n float64) {
+	if v.n = n; v.p != &numberTag {
+		v.p = &numberTag
+	}
+}
+
+func (v *Value) set(from *Value) {
+	if v.n = from.n; v.p != from.p {
+		v.p = from.p
+	}
 }
 
 // plainlyDiffer reports whether two objects at different addresses are unequal
@@ -386,12 +397,4 @@ func (n *node) holds(s *object) bool {
 		}
 	}
 	return true
-}
-
-// quickLen is Len for a table that is just a full array, and otherwise -1.
-func (t *Table) quickLen() int {
-	if n := len(t.array); len(t.nodes) == 0 && (n == 0 || t.array[n-1].p != nil) {
-		return n
-	}
-	return -1
 }

@@ -1,24 +1,32 @@
 package lua
 
-import "github.com/quoitdb/quoit/internal/lua/code"
+import (
+	"math"
+
+	"github.com/quoitdb/quoit/internal/lua/code"
+)
 
 // instruction is the quick form of a compiled instruction: one that knows which
 // operands are registers, and carries its constant with it.
 type instruction struct {
 	op      quickOp
 	a, b, c uint8
-	x       int32 // a jump's distance, or a wide operand
+	x       int16 // the results that a call wants, or minus the length of a loop
+	pc      int32
 	k       Value
+	// next follows unless a test holds or a loop goes round, when jump does.
+	// Links cost the dispatch loop far less than indexes, which Go would check.
+	next, jump *instruction
 }
 
 type quickOp uint8
 
 // Operands are as in package code. In a name, R stands for a register and K for
-// the constant k. A test that holds moves pc by x, and otherwise skips the jump.
+// the constant k. A test or an opForEach also does the work of the jump after it.
 const (
 	opGeneral quickOp = iota // no quick form
 	opMove
-	opLoad // R[a] = k; pc += x
+	opLoad // R[a] = k
 	opGetUpval
 	opSetUpval
 	opGetGlobal
@@ -71,15 +79,16 @@ type forms struct{ rr, rk, kr quickOp }
 
 func (p *proto) specialise(pc int) instruction {
 	in := p.source.Code[pc]
-	quick := instruction{a: in.A, b: uint8(in.B), c: uint8(in.C), x: in.C}
+	quick := instruction{a: in.A, b: uint8(in.B), c: uint8(in.C), pc: int32(pc)}
+	p.link(&quick, in, pc)
 	switch in.Op {
 	case code.LoadK:
-		quick.op, quick.k, quick.x = opLoad, p.constants[in.C], 0
+		quick.op, quick.k = opLoad, p.constants[in.C]
 	case code.LoadBool:
-		quick.op, quick.k, quick.x = opLoad, Bool(in.B != 0), min(in.C, 1)
+		quick.op, quick.k = opLoad, Bool(in.B != 0)
 	case code.LoadNil:
 		if uint16(in.A) == in.B {
-			quick.op, quick.x = opLoad, 0
+			quick.op = opLoad
 		}
 	case code.GetGlobal:
 		quick.op, quick.k = opGetGlobal, p.constants[in.C]
@@ -93,7 +102,7 @@ func (p *proto) specialise(pc int) instruction {
 		}
 	case code.Call:
 		if in.B != 0 {
-			quick.op, quick.b, quick.x = opCall, uint8(in.B-1), in.C-1
+			quick.op, quick.b, quick.x = opCall, uint8(in.B-1), int16(in.C-1)
 		}
 	case code.Return:
 		if in.B == 1 || in.B == 2 {
@@ -101,16 +110,36 @@ func (p *proto) specialise(pc int) instruction {
 		}
 	case code.TForLoop:
 		if in.C <= 2 {
-			quick.op, quick.x = opForEach, p.source.Code[pc+1].C+1
+			quick.op = opForEach
 		}
-	case code.Eq, code.Lt, code.Le, code.Test, code.TestSet:
-		p.specialiseOperands(in, &quick)
-		// A jump backward is left to run by itself, since it counts instructions.
-		quick.x = max(p.source.Code[pc+1].C+1, 0)
 	default:
 		p.specialiseOperands(in, &quick)
 	}
 	return quick
+}
+
+// link says what follows the instruction at pc. Only loops lead backward, so
+// that they alone need count instructions.
+func (p *proto) link(quick *instruction, in code.Instruction, pc int) {
+	next, jump := pc+1, pc+1+int(in.C)
+	switch in.Op {
+	case code.LoadBool, code.ForPrep:
+		next = jump
+	case code.Jump, code.ForLoop:
+		if jump > pc {
+			next = jump
+		}
+	case code.TForLoop:
+		jump = pc + 2 + int(p.source.Code[pc+1].C)
+	case code.Eq, code.Lt, code.Le, code.Test, code.TestSet:
+		next, jump = pc+2, pc+1+max(int(p.source.Code[pc+1].C)+1, 0)
+	default:
+		jump = next
+	}
+	if last := len(p.code) - 1; pc < last {
+		quick.next, quick.jump = &p.code[next], &p.code[jump]
+	}
+	quick.x = int16(max(min(jump-pc-1, 0), math.MinInt16))
 }
 
 func (p *proto) specialiseGet(in code.Instruction) (quickOp, Value) {

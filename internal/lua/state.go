@@ -66,7 +66,7 @@ func (l *State) Run(fn Value, args ...Value) (Value, *Error) {
 		result = l.stack[0]
 	}
 	l.globals = globals
-	l.context.reset()
+	l.reset()
 	return result, err
 }
 
@@ -87,6 +87,9 @@ func (l *State) Work(n int) {
 	}
 }
 
+// callHook is kept out of line so that Work is small enough to inline.
+//
+//go:noinline
 func (l *State) callHook() {
 	l.budget = l.hookPeriod
 	if l.hook != nil && l.running {

@@ -109,10 +109,15 @@ func (t *Table) GetField(name string) Value {
 
 // arraySlot returns the place of key in the array part, or nil.
 func (t *Table) arraySlot(key float64) *Value {
-	if i := int(key); float64(i) == key && uint(i-1) < uint(len(t.array)) {
-		return &t.array[i-1]
+	if i, ok := t.arrayIndex(key); ok {
+		return &t.array[i]
 	}
 	return nil
+}
+
+func (t *Table) arrayIndex(key float64) (uint, bool) {
+	i := uint(int(key) - 1)
+	return i, i < uint(len(t.array)) && float64(int(key)) == key
 }
 
 // slot returns the place of key's value, which may be nil there, or nil.
@@ -172,11 +177,8 @@ func (t *Table) home(key Value, hash uint32) int {
 
 // Len returns #t: some n for which t[n] is not nil, or n is 0, and t[n+1] is nil.
 func (t *Table) Len() int {
-	present := len(t.array)
-	if present > 0 && t.array[present-1].IsNil() {
-		return t.arrayBorder()
-	}
-	if len(t.nodes) == 0 {
+	present := t.arrayBorder()
+	if present < len(t.array) || len(t.nodes) == 0 {
 		return present
 	}
 	absent := present + 1
@@ -196,18 +198,21 @@ func (t *Table) Len() int {
 	return present
 }
 
-// arrayBorder is the same search within the array part, where it is far quicker.
+// arrayBorder is Len as if there were no hash part.
 func (t *Table) arrayBorder() int {
 	items := t.array
-	present, absent := uint(0), uint(len(items))
+	present, absent := 0, len(items)
+	if absent == 0 || items[absent-1].p != nil {
+		return absent
+	}
 	for absent-present > 1 {
-		if middle := (present + absent) / 2; items[middle-1].IsNil() {
+		if middle := (present + absent) >> 1; items[middle-1].p == nil {
 			absent = middle
 		} else {
 			present = middle
 		}
 	}
-	return int(present)
+	return present
 }
 
 func (t *Table) firstBorder() int {

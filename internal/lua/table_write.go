@@ -113,11 +113,7 @@ func (t *Table) takeUnused() int32 {
 // gets the largest power of two that would be more than half full.
 func (t *Table) bestSizes(newKey Value) (items, fields int) {
 	var indexes indexCounts
-	for i, v := range t.array {
-		if !v.IsNil() {
-			indexes.add(i + 1)
-		}
-	}
+	indexes.addArray(t.array)
 	entries := indexes.total + 1
 	indexes.addKey(newKey)
 	for i := range t.nodes {
@@ -142,14 +138,23 @@ type indexCounts struct {
 	total   int
 }
 
-func (c *indexCounts) add(index int) {
-	c.byPower[bits.Len(uint(index-1))]++
-	c.total++
+func (c *indexCounts) addArray(array []Value) {
+	for power := 0; 1<<power/2 < len(array); power++ {
+		present := 0
+		for _, v := range array[1<<power/2 : min(1<<power, len(array))] {
+			if !v.IsNil() {
+				present++
+			}
+		}
+		c.byPower[power] = int32(present)
+		c.total += present
+	}
 }
 
 func (c *indexCounts) addKey(key Value) {
 	if key.isNumber() && key.n >= 1 && key.n <= 1<<maxTableBits && key.n == math.Trunc(key.n) {
-		c.add(int(key.n))
+		c.byPower[bits.Len(uint(key.n)-1)]++
+		c.total++
 	}
 }
 
