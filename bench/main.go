@@ -77,7 +77,7 @@ func run() error {
 
 func (s *session) printTables() error {
 	printed := false
-	for _, measure := range []func() (*table, error){s.stringSpeed, s.collectionSpeed, s.featureSpeed, s.memory, s.stalls} {
+	for _, measure := range []func() (*table, error){s.stringSpeed, s.collectionSpeed, s.featureSpeed, s.scriptSpeed, s.memory, s.stalls} {
 		t, err := measure()
 		if err != nil {
 			return err

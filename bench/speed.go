@@ -35,6 +35,11 @@ func (s *session) featureSpeed() (*table, error) {
 	return t, s.runSuites(t, 1, featureSuites())
 }
 
+func (s *session) scriptSpeed() (*table, error) {
+	t := &table{title: "Scripts, at depth 16", unit: speedUnit, meanTarget: 1.5}
+	return t, s.runSuites(t, 1, scriptSuites())
+}
+
 // runSuites adds rows, whose target is rowTarget unless they have their own.
 func (s *session) runSuites(t *table, rowTarget float64, suites []suite) error {
 	for _, su := range suites {
@@ -84,7 +89,7 @@ func (s *session) runSuite(t *table, su suite) error {
 		if err != nil {
 			return err
 		}
-		t.rows = append(t.rows, row{name: w.name, figures: figures, target: w.target})
+		t.rows = append(t.rows, row{name: w.name, figures: figures, target: w.target, apart: w.apart})
 	}
 	return nil
 }

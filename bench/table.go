@@ -25,6 +25,7 @@ type row struct {
 	name    string
 	figures []float64 // One for each server.
 	target  float64
+	apart   bool // It is left out of the mean.
 }
 
 func (t *table) markdown(servers []contender) string {
@@ -42,9 +43,12 @@ func (t *table) markdown(servers []contender) string {
 		header = append(header, "Target")
 	}
 	lines := []string{"### " + t.title, "", t.unit + ".", "", tableLine(header), "|---|" + strings.Repeat("--:|", len(header)-1)}
-	logSum := 0.0
+	logSum, averaged := 0.0, 0.0
 	for _, r := range t.rows {
 		cells := []string{r.name}
+		if r.apart {
+			cells[0] += " (not in the mean)"
+		}
 		for _, figure := range r.figures {
 			cells = append(cells, formatFigure(figure))
 		}
@@ -55,13 +59,15 @@ func (t *table) markdown(servers []contender) string {
 		}
 		if relative {
 			ratio := t.ratio(r.figures, ours)
-			logSum += math.Log(ratio)
+			if !r.apart {
+				logSum, averaged = logSum+math.Log(ratio), averaged+1
+			}
 			cells = append(cells, t.ratioCells(ratio, r.target)...)
 		}
 		lines = append(lines, tableLine(cells))
 	}
-	if relative && t.meanTarget > 0 {
-		mean := t.ratioCells(math.Exp(logSum/float64(len(t.rows))), t.meanTarget)
+	if averaged > 0 && t.meanTarget > 0 {
+		mean := t.ratioCells(math.Exp(logSum/averaged), t.meanTarget)
 		lines = append(lines, tableLine(slices.Concat([]string{"**Geometric mean**"}, make([]string, len(servers)), mean)))
 	}
 	return strings.Join(lines, "\n") + "\n"

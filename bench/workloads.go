@@ -39,7 +39,9 @@ type workload struct {
 	depth int
 	// target is the least ratio to the better peer; the table's if zero.
 	target float64
-	via    transport
+	// apart leaves the row out of the table's mean.
+	apart bool
+	via   transport
 	// setup is commands to run before each round.
 	setup string
 	// script is loaded before each round. In the request, <sha> is its name for EVALSHA.
