@@ -8,10 +8,9 @@ import (
 	"github.com/quoitdb/quoit/internal/lua"
 )
 
-func (lib *library) clock(l *lua.State) int { return l.Return(lua.Number(lib.CPUSeconds())) }
-
-func processSeconds() float64 {
+// clock is the processor time of the process in seconds, to the microsecond.
+func clock(l *lua.State) int {
 	var used unix.Timespec
 	_ = unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &used) // It fails only for an unknown clock.
-	return float64(time.Duration(used.Nano()).Microseconds()) / 1e6
+	return l.Return(lua.Number(float64(time.Duration(used.Nano()).Microseconds()) / 1e6))
 }

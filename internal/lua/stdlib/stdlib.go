@@ -18,8 +18,6 @@ const bytesPerInstruction = 16
 type Options struct {
 	// Random backs math.random. If it is nil the State has one of its own.
 	Random *Random
-	// CPUSeconds backs os.clock. If it is nil that reads the processor time of the process.
-	CPUSeconds func() float64
 }
 
 // library is the state behind one lua.State's functions.
@@ -44,9 +42,6 @@ func Open(l *lua.State, options Options) *lua.Table {
 	if lib.Random == nil {
 		lib.Random = new(Random)
 	}
-	if lib.CPUSeconds == nil {
-		lib.CPUSeconds = processSeconds
-	}
 	lib.matcher.Work = func(steps int) error {
 		l.Work(steps)
 		return nil
@@ -56,7 +51,7 @@ func Open(l *lua.State, options Options) *lua.Table {
 	lib.openTable(l)
 	lib.openString(l)
 	lib.openMath(l)
-	newModule(l, "os", []entry{{"clock", lib.clock}})
+	newModule(l, "os", []entry{{"clock", clock}})
 	return l.Globals()
 }
 
