@@ -16,6 +16,7 @@ var unsupported = []struct{ harmless, reason string }{
 	{"maxmemory-policy=noeviction maxmemory=0", "eviction is not supported; with maxmemory, the policy must be noeviction"},
 	{"unixsocketgroup=", "the socket's group cannot be set; use a folder with the setgid bit"},
 	{"lua-enable-deprecated-api=no", "getfenv, setfenv and newproxy are not supported"},
+	{"lua-enable-deprecated-api=no", "getfenv, setfenv and newproxy are not supported"},
 	{"rdma-port=0", "RDMA is not supported"},
 	{"syslog-enabled=no", "syslog is not supported; use logfile"},
 }
