@@ -34,7 +34,7 @@ return job.attempts`
 
 	sumSquares = `
 local squares, sum = {}, 0
-for i = 1, 200 do
+for i = 1, 280 do
   squares[i] = i * i
 end
 for i = 1, #squares do
@@ -61,7 +61,7 @@ func scriptSuites() []suite {
 			{name: "JSON update", script: updateJSON, request: run + " active", reply: ":", depth: depth},
 		}},
 		{dataSet{"no data", 1, "PING"}, []workload{
-			{name: "loop over a table", script: sumSquares, request: "EVALSHA <sha> 0", reply: ":2686700 ", depth: depth, target: 0.7, apart: true},
+			{name: "loop over a table", script: sumSquares, request: "EVALSHA <sha> 0", reply: ":7356580 ", depth: depth, target: 0.7, apart: true},
 		}},
 	}
 }

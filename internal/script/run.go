@@ -16,6 +16,8 @@ type run struct {
 	program  *Program
 	readOnly bool
 	wrote    bool
+	// usedBytes is what the VM had used at the start.
+	usedBytes int
 	// start is when the hook first ran, so that a brief program never reads the clock.
 	start   time.Duration
 	timed   bool
@@ -29,9 +31,9 @@ func (e *Engine) Run(c *command.Call, p *Program, keys int, readOnly bool) error
 		return command.Error("ERR Can not execute a script with write flag using *_ro command.")
 	}
 	s, db := p.vm, c.Client.DB
-	s.run = run{call: c, program: p, readOnly: readOnly || !p.Flags.MayWrite()}
+	s.run = run{call: c, program: p, readOnly: readOnly || !p.Flags.MayWrite(), usedBytes: s.lua.UsedBytes()}
 	s.reply.RESP3 = false
-	result, failure := s.start(s.list(c.Args[3:3+keys]), s.list(c.Args[3+keys:]))
+	result, failure := s.start(s.keys.fill(s, c.Args[3:3+keys]), s.argv.fill(s, c.Args[3+keys:]))
 	var err error
 	if failure != nil {
 		err = s.explain(failure)
@@ -42,15 +44,6 @@ func (e *Engine) Run(c *command.Call, p *Program, keys int, readOnly bool) error
 	c.Client.DB, c.Rewritten, c.Tx.Unjournalled = db, true, false
 	s.finish()
 	return err
-}
-
-func (s *sandbox) list(args [][]byte) lua.Value {
-	t := s.lua.NewTable(len(args), 0)
-	for i, arg := range args {
-		s.lua.RawSetInt(t, i+1, s.lua.NewBytes(arg))
-		s.run.call.Tx.Step()
-	}
-	return t.Value()
 }
 
 func (s *sandbox) start(keys, args lua.Value) (lua.Value, *lua.Error) {
@@ -78,6 +71,10 @@ func (s *sandbox) finish() {
 	if s.kind == Script {
 		s.setArguments(lua.Bool(false), lua.Bool(false))
 	}
+	grownBytes := s.lua.UsedBytes() - s.run.usedBytes
+	mayKeep := s.kind == Script && 0 <= grownBytes && grownBytes < spareRunBytes
+	s.keys.release(s.lua, mayKeep)
+	s.argv.release(s.lua, mayKeep)
 	if cap(s.argBytes)+cap(s.args) > keptArgBytes {
 		s.args, s.argBytes = nil, nil
 	}

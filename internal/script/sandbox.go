@@ -35,6 +35,8 @@ type sandbox struct {
 	run     run
 	loading *loading
 
+	keys, argv argumentList
+
 	// A program's commands reuse these.
 	args     [][]byte
 	argBytes []byte
@@ -51,6 +53,9 @@ type names struct {
 }
 
 func newSandbox(e *Engine, kind Kind) *sandbox {
+	if e.ballast == nil {
+		e.ballast = make([]byte, ballastBytes)
+	}
 	l := lua.NewState()
 	s := &sandbox{engine: e, kind: kind, lua: l, names: names{
 		keys: l.Intern("KEYS"), argv: l.Intern("ARGV"),

@@ -68,6 +68,12 @@ func (u *Usage) add(sign int64, other Usage) {
 	u.VMBytes += sign * other.VMBytes
 }
 
+// ballastBytes spaces out garbage collections. With the data off the Go heap, the
+// collector would run after every few megabytes that programs allocate, and take a
+// third of their time. Unlike a setting of the runtime, a ballast costs a server
+// without scripts nothing, and leaves alone a process that embeds the server.
+const ballastBytes = 16 << 20
+
 // Engine is one server's scripting.
 type Engine struct {
 	Scripts   Cache
@@ -80,6 +86,8 @@ type Engine struct {
 	// random is shared by both VMs, and outlives them.
 	random  stdlib.Random
 	overdue atomic.Pointer[Overdue]
+	// ballast is made with the first VM, and never touched.
+	ballast []byte
 }
 
 // New returns an Engine whose programs call the table's commands.
