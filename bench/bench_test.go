@@ -58,7 +58,7 @@ func TestSkipReply(t *testing.T) {
 
 func TestTableComparesWithTheBetterPeer(t *testing.T) {
 	servers := []contender{{name: "redis"}, {name: quoit}, {name: "valkey"}}
-	rows := []row{{"a", []float64{100, 800, 200}, 5}, {"b", []float64{400, 400, 100}, 1}}
+	rows := []row{{"apart", []float64{1, 9, 1}, 1, true}, {"a", []float64{100, 800, 200}, 5, false}, {"b", []float64{400, 400, 100}, 1, false}}
 	for cost, want := range map[bool]string{
 		false: "| a | 100 | 800 | 200 | 4.00x | ≥ 5x, **missed** |\n" +
 			"| b | 400 | 400 | 100 | 1.00x | ≥ 1x, met |\n| **Geometric mean** |  |  |  | 2.00x | ≥ 6x, **missed** |\n",
