@@ -104,7 +104,8 @@ func (s *sandbox) admit(args [][]byte) (*command.Command, error) {
 	case cmd.Spec.Flags&spec.NoScript != 0:
 		return cmd, command.Error("ERR This Redis command is not allowed from script")
 	}
-	if r.call.Client.Restricted() {
+	if !s.permits(cmd, args) {
+		r.call.Session.Publish() // for the ACL log
 		if err := r.call.Session.CheckAccess(cmd, args, "lua"); err != nil {
 			return cmd, command.Error("ERR ACL failure in script: " + strings.TrimPrefix(err.Error(), "NOPERM "))
 		}
@@ -137,8 +138,17 @@ func (s *sandbox) mayCall(l *lua.State) int {
 	} else if err != nil {
 		s.raise("ERR Wrong number of args for redis.acl_check_cmd()")
 	}
+	return l.Return(lua.Bool(s.permits(cmd, args)))
+}
+
+// permits reports whether the caller's user may run a command.
+func (s *sandbox) permits(cmd *command.Command, args [][]byte) bool {
 	client := s.run.call.Client
-	return l.Return(lua.Bool(!client.Restricted() || client.User().Rights().Check(acl.NewRequest(cmd.Spec, args, nil)).Reason == acl.Allowed))
+	if !client.Restricted() {
+		return true
+	}
+	var room [4]spec.KeyUse
+	return client.User().Rights().Check(acl.NewRequest(cmd.Spec, args, room[:])).Reason == acl.Allowed
 }
 
 // readReply turns the first reply of some items into a value. It recurses only as

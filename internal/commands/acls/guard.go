@@ -127,8 +127,10 @@ func (g *Guard) Check(client *command.Client, cmd *command.Command, args [][]byt
 			acl.DeniedChannel: "NOPERM no permission to access one of the channels used as arguments",
 		}[verdict.Reason]
 	}
-	// The profile dates from the end of the client's previous batch.
-	client.EditProfile(func(p *command.Profile) { p.LastCommand = cmd })
+	// The profile dates from the end of the client's previous batch, unless a script has renewed it.
+	if context != "lua" {
+		client.EditProfile(func(p *command.Profile) { p.LastCommand = cmd })
+	}
 	g.record(client, refusal)
 	return err
 }

@@ -142,6 +142,15 @@ func TestMonitorShowsTheScriptBeforeItsCommands(t *testing.T) {
 	}
 }
 
+func TestACLLogNamesTheScript(t *testing.T) {
+	c := connect(t)
+	c.Expect("OK", "ACL", "SETUSER", "default", "-incr")
+	c.Do("EVAL", "redis.call('INCR', 'k')", "0")
+	if log := c.Do("ACL", "LOG").String(); !strings.Contains(log, `"context", "lua", "object", "incr"`) || !strings.Contains(log, " cmd=eval ") {
+		t.Errorf("got %s", log)
+	}
+}
+
 func TestSlowLogBlamesTheScript(t *testing.T) {
 	c := client.Connect(t, embedded.With("--slowlog-log-slower-than", "1000")(t).Addr)
 	call := []string{"EVAL", "for i = 1, 50000 do redis.call('SET', 'k', i) redis.call('DBSIZE') end", "0"}
