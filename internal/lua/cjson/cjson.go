@@ -46,6 +46,12 @@ type settings struct {
 	keepBuffer                   mode // has no effect that a script can see
 }
 
+// nesting is a position inside a value, in tables and in the stack slots that
+// Redis would have used to get there, beyond that of the one argument.
+type nesting struct{ depth, slots int }
+
+func (n nesting) hasRoom(slots int) bool { return 1+n.slots+slots <= lua.MaxGoStack }
+
 // Open returns the library's table.
 func Open(l *lua.State) *lua.Table { return newLibrary(l, new(encoder), new(decoder)) }
 

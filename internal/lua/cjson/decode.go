@@ -1,14 +1,25 @@
 package cjson
 
 import (
+	"math/bits"
+
 	"github.com/quoitdb/quoit/internal/lua"
 	"github.com/quoitdb/quoit/internal/lua/scratch"
 )
 
-// decoder keeps each open table and key on the Lua stack, where its memory counts.
+const (
+	// maxGatheredItems is how many of an array's items may precede its table.
+	maxGatheredItems = 32
+	maxKeptNames     = 256
+)
+
+// decoder gathers the first values of an array or object before it makes the
+// table, so that a small one never grows. Whatever it holds meanwhile is on the
+// Lua stack, where its memory counts.
 type decoder struct {
 	scanner
-	depth int
+	names  []string // the keys of the gathered members of all open objects; they borrow input
+	shapes shapeCache
 }
 
 func (d *decoder) decode(l *lua.State, s *settings) int {
@@ -18,11 +29,24 @@ func (d *decoder) decode(l *lua.State, s *settings) int {
 		l.Errorf("JSON parser does not support UTF-16 or UTF-32")
 	}
 	l.Work(len(input) / bytesPerInstruction)
-	d.l, d.settings, d.input, d.pos, d.depth = l, s, input, 0, 0
-	defer func() { d.input, d.unescaped = "", scratch.Keep(d.unescaped) }()
-	v := d.value(d.next())
+	d.l, d.settings, d.input, d.pos = l, s, input, 0
+	defer d.reset()
+	v := d.value(d.next(), nesting{})
 	d.require(d.next(), end, "the end")
 	return l.Return(v)
+}
+
+func (d *decoder) reset() {
+	d.input, d.unescaped = "", scratch.Keep(d.unescaped)
+	d.dropNames(0)
+	if cap(d.names) > maxKeptNames {
+		d.names = nil
+	}
+}
+
+func (d *decoder) dropNames(first int) {
+	clear(d.names[first:])
+	d.names = d.names[:first]
 }
 
 func (d *decoder) require(found, want token, expected string) {
@@ -35,7 +59,7 @@ func (d *decoder) unexpected(found token, expected string) {
 	d.l.Errorf("Expected %s but found %s at character %d", expected, found, d.start+1)
 }
 
-func (d *decoder) value(first token) lua.Value {
+func (d *decoder) value(first token, at nesting) lua.Value {
 	d.l.Work(8)
 	switch first {
 	case stringToken:
@@ -45,75 +69,95 @@ func (d *decoder) value(first token) lua.Value {
 	case booleanToken:
 		return lua.Bool(d.input[d.start] == 't')
 	case objectBegin:
-		return d.object()
+		return d.object(d.descend(at, 2))
 	case arrayBegin:
-		return d.array()
+		return d.array(d.descend(at, 1))
 	default:
 		d.require(first, nullToken, "value")
 		return lua.Null()
 	}
 }
 
-// open starts a table, if Redis would find that many stack slots for it.
-func (d *decoder) open(slots int) *lua.Table {
-	if d.depth++; d.depth > d.decodeMaxDepth || !d.l.HasRoom(slots) {
-		d.l.Errorf("Found too many nested data structures (%d) at character %d", d.depth, d.pos)
+func (d *decoder) descend(at nesting, slots int) nesting {
+	at.depth++
+	at.slots += slots
+	if at.depth > d.decodeMaxDepth || !at.hasRoom(1) {
+		d.l.Errorf("Found too many nested data structures (%d) at character %d", at.depth, d.pos)
 	}
-	t := d.l.NewTable(0, 0)
-	d.l.Push(t.Value())
-	return t
+	return at
 }
 
-func (d *decoder) close() lua.Value {
-	d.depth--
-	return d.l.Pop()
-}
-
-func (d *decoder) object() lua.Value {
-	l, t := d.l, d.open(3)
+// another moves past a comma and returns the token after it, or reports false at closing.
+func (d *decoder) another(closing token, expected string) (token, bool) {
 	next := d.next()
-	if next == objectEnd {
-		return d.close()
+	if next == closing {
+		return next, false
 	}
-	for ; ; next = d.next() {
+	d.require(next, comma, expected)
+	return d.next(), true
+}
+
+func (d *decoder) object(at nesting) lua.Value {
+	l, base, first := d.l, d.l.Top(), len(d.names)
+	next := d.next()
+	more := next != objectEnd
+	for more && next == stringToken && !d.escaped && len(d.quoted()) <= maxShapeKeyBytes && len(d.names)-first < maxShapeKeys {
+		d.names = append(d.names, d.quoted())
+		d.require(d.next(), colon, "colon")
+		l.Push(d.value(d.next(), at))
+		next, more = d.another(objectEnd, "comma or object end")
+	}
+	t := d.shapes.build(l, d.names[first:], l.Args()[base:])
+	d.dropNames(first)
+	l.SetTop(base)
+	l.Push(t.Value())
+	for ; more; next, more = d.another(objectEnd, "comma or object end") {
 		d.require(next, stringToken, "object key string")
 		key := d.stringValue()
 		l.Push(key)
 		d.require(d.next(), colon, "colon")
-		l.RawSet(t, key, d.value(d.next()))
+		l.RawSet(t, key, d.value(d.next(), at))
 		l.Pop()
-		if next = d.next(); next == objectEnd {
-			return d.close()
-		}
-		d.require(next, comma, "comma or object end")
 	}
+	return l.Pop()
 }
 
-func (d *decoder) array() lua.Value {
-	l, t := d.l, d.open(2)
-	if d.flagArrays == on {
-		d.flagArray(t)
-	}
-	next := d.next()
-	if next == arrayEnd {
-		return d.close()
-	}
-	for i := 1; ; i, next = i+1, d.next() {
-		l.RawSetInt(t, i, d.value(next))
-		if next = d.next(); next == arrayEnd {
-			return d.close()
-		}
-		d.require(next, comma, "comma or array end")
-	}
-}
-
-func (d *decoder) flagArray(t *lua.Table) {
-	l := d.l
-	if !l.HasRoom(2) {
+func (d *decoder) array(at nesting) lua.Value {
+	l, base := d.l, d.l.Top()
+	if d.flagArrays == on && !at.hasRoom(2) {
 		l.Errorf("max lua stack reached")
 	}
-	meta := l.NewTable(0, 1)
-	l.RawSetField(meta, arrayFlag, lua.Bool(true))
-	meta.SetReadOnly(true)
-	l.SetMetatable(t.Value(), meta)
+	next, count := d.next(), 0
+	more := next != arrayEnd
+	for ; more && count < maxGatheredItems; count++ {
+		l.Push(d.value(next, at))
+		next, more = d.another(arrayEnd, "comma or array end")
+	}
+	t := d.newArray(l.Args()[base:])
+	l.SetTop(base)
+	l.Push(t.Value())
+	for ; more; next, more = d.another(arrayEnd, "comma or array end") {
+		count++
+		l.RawSetInt(t, count, d.value(next, at))
+	}
+	return l.Pop()
+}
+
+// newArray gives items the table that they would have grown: a power of two long.
+func (d *decoder) newArray(items []lua.Value) *lua.Table {
+	l, room := d.l, 0
+	if len(items) > 0 {
+		room = 1 << bits.Len(uint(len(items)-1))
+	}
+	t := l.NewTable(room, 0)
+	for i, item := range items {
+		l.RawSetInt(t, i+1, item)
+	}
+	if d.flagArrays == on {
+		meta := l.NewTable(0, 1)
+		l.RawSetField(meta, arrayFlag, lua.Bool(true))
+		meta.SetReadOnly(true)
+		l.SetMetatable(t.Value(), meta)
+	}
+	return t
 }

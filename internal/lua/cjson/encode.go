@@ -38,10 +38,6 @@ type encoder struct {
 	out []byte
 }
 
-// nesting is how far inside a value the encoder is, in tables and in the stack
-// slots that Redis would have used to get there.
-type nesting struct{ depth, slots int }
-
 func (e *encoder) encode(l *lua.State, s *settings) int {
 	l.ArgCheck(l.Top() == 1, 1, "expected 1 argument")
 	e.l, e.settings = l, s
@@ -123,7 +119,7 @@ func (e *encoder) number(n float64) {
 
 func (e *encoder) table(t *lua.Table, at nesting) {
 	at.depth++
-	if at.depth > e.encodeMaxDepth || !e.l.HasRoom(at.slots+3) {
+	if at.depth > e.encodeMaxDepth || !at.hasRoom(3) {
 		e.l.Errorf("Cannot serialise, excessive nesting (%d)", at.depth)
 	}
 	if meta := t.Metatable(); meta != nil && meta.GetField(arrayFlag).Truthy() {

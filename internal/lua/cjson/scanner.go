@@ -176,12 +176,18 @@ func (s *scanner) stringValue() lua.Value {
 	if s.escaped {
 		return s.l.NewBytes(s.unescaped)
 	}
-	return s.l.CopyString(s.input[s.start+1 : s.pos-1])
+	return s.l.CopyString(s.quoted())
 }
+
+// quoted is what lies between the quotes of the last token, a string.
+func (s *scanner) quoted() string { return s.input[s.start+1 : s.pos-1] }
 
 func (s *scanner) scanNumber() token {
 	rest := s.input[s.pos:]
-	length := numeralLength(rest)
+	length := len(rest) - len(skipWhile(rest, isDigit))
+	if length == 0 || punctuation[s.byteAt(s.pos+length)] == badToken {
+		length = numeralLength(rest)
+	}
 	if length == 0 || s.decodeInvalid == off && beyondJSON(rest) {
 		return badNumber
 	}

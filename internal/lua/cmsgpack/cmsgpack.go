@@ -37,7 +37,7 @@ func Open(l *lua.State) *lua.Table {
 	l.Register(t, "unpack", func(l *lua.State) int { return unpack(l, 0, 0) })
 	l.Register(t, "unpack_one", func(l *lua.State) int {
 		offset := l.OptInteger(2, 0)
-		l.SetTop(1)
+		l.SetTop(min(l.Top(), 1))
 		return unpack(l, 1, offset)
 	})
 	l.Register(t, "unpack_limit", func(l *lua.State) int {

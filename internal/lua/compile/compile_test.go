@@ -8,6 +8,7 @@ import (
 
 	"github.com/quoitdb/quoit/internal/lua/code"
 	"github.com/quoitdb/quoit/internal/lua/compile"
+	"github.com/quoitdb/quoit/internal/lua/grammar"
 )
 
 func mustCompile(t *testing.T, source string) *code.Proto {
@@ -55,14 +56,14 @@ func TestLongJumpLists(t *testing.T) {
 
 func TestGeneratedProgramsAreSound(t *testing.T) {
 	for seed := range uint64(1000) {
-		verify(t, mustCompile(t, generateProgram(seed)))
+		verify(t, mustCompile(t, grammar.Program(seed)))
 	}
 }
 
 func FuzzCompile(f *testing.F) {
 	for seed := range uint64(20) {
-		f.Add([]byte(generateProgram(seed)))
-		f.Add([]byte(damage(generateProgram(seed), seed)))
+		f.Add([]byte(grammar.Program(seed)))
+		f.Add([]byte(grammar.Damage(grammar.Program(seed), seed)))
 	}
 	f.Fuzz(func(t *testing.T, source []byte) {
 		proto, err := compile.Compile("=fuzz", source)
