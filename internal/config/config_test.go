@@ -88,17 +88,6 @@ func TestUpdateRefusesAsRedisDoes(t *testing.T) {
 	}
 }
 
-func TestEvictionIsRefusedInEitherOrder(t *testing.T) {
-	pairs := [][]string{{"maxmemory", "1mb"}, {"maxmemory-policy", "allkeys-lru"}}
-	for i := range pairs {
-		c := New()
-		must(t, update(c, pairs[i]...))
-		if err := update(c, pairs[1-i]...); !strings.Contains(fmt.Sprint(err), pairs[1-i][0]+"') - eviction") {
-			t.Errorf("%q: %v", pairs[1-i], err)
-		}
-	}
-}
-
 func TestHandles(t *testing.T) {
 	c := New()
 	perm, mode, bind := c.Int("unixsocketperm"), c.Bool("protected-mode"), c.Words("bind")

@@ -4,7 +4,7 @@ import "strings"
 
 // unsupported lists the values that promise behaviour the server lacks. Taking
 // one silently could cost a user data or security, so it is refused. A row
-// applies when each of its settings differs from the harmless value beside it.
+// applies when its setting differs from the harmless value beside it.
 var unsupported = []struct{ harmless, reason string }{
 	{"loadmodule=", "modules are not supported"},
 	{"appendonly=no", `persistence is not supported; use "appendonly no"`},
@@ -13,7 +13,6 @@ var unsupported = []struct{ harmless, reason string }{
 	{"min-replicas-to-write=0", "replication is not supported"},
 	{"cluster-enabled=no", "cluster mode is not supported"},
 	{"sentinel=", "Sentinel mode is not supported"},
-	{"maxmemory-policy=noeviction maxmemory=0", "eviction is not supported; with maxmemory, the policy must be noeviction"},
 	{"unixsocketgroup=", "the socket's group cannot be set; use a folder with the setgid bit"},
 	{"lua-enable-deprecated-api=no", "getfenv, setfenv and newproxy are not supported"},
 	{"lua-enable-deprecated-api=no", "getfenv, setfenv and newproxy are not supported"},
@@ -21,21 +20,12 @@ var unsupported = []struct{ harmless, reason string }{
 	{"syslog-enabled=no", "syslog is not supported; use logfile"},
 }
 
-// checkSupported refuses a draft to which a row applies, blaming the first of
-// the row's settings that the draft changes.
+// checkSupported refuses a draft that changes a setting so that its row applies.
 func (d *draft) checkSupported() *failure {
 	for _, row := range unsupported {
-		var culprit *change
-		applies := true
-		for term := range strings.FieldsSeq(row.harmless) {
-			name, harmless, _ := strings.Cut(term, "=")
-			s := d.config.cell(name)
-			applies = applies && d.value(s).text != harmless
-			if culprit == nil {
-				culprit = d.find(s)
-			}
-		}
-		if applies && culprit != nil {
+		name, harmless, _ := strings.Cut(row.harmless, "=")
+		s := d.config.cell(name)
+		if culprit := d.find(s); culprit != nil && d.value(s).text != harmless {
 			return &failure{culprit, refusal(row.reason)}
 		}
 	}

@@ -66,19 +66,6 @@ func (w *worker) CheckAccess(cmd *command.Command, args [][]byte, context string
 	return w.engine.Table.Access.Check(w.call.Client, cmd, args, context)
 }
 
-// OutOfMemory reports whether the data is over maxmemory, not counting what has
-// been deleted and only waits to be freed.
-func (w *worker) OutOfMemory() bool {
-	ks, limit := w.engine.Keyspace, w.engine.settings.maxMemory.Load()
-	for limit != 0 && ks.RoughlyUsedBytes() > limit {
-		if !ks.Reap() {
-			pending, _ := ks.Garbage()
-			return pending == 0
-		}
-	}
-	return false
-}
-
 // reject answers a request that was not admitted, and spoils its transaction.
 func (w *worker) reject(r *request, err error) {
 	c := r.client

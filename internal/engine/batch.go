@@ -97,7 +97,12 @@ func (w *worker) parse(r *request, parser *resp.Parser, in []byte) (size int) {
 	first := len(w.args)
 	w.args, size, r.err = parser.Parse(w.args, in)
 	r.args = w.args[first:len(w.args):len(w.args)]
-	w.sawLargeInput = w.sawLargeInput || size > keptArgs
+	if size > keptArgs {
+		w.sawLargeInput = true
+		if int64(size) > w.engine.settings.maxInputBytes.Load() {
+			return 0 // so that it stays in the input, for which its client is cut off
+		}
+	}
 	return size
 }
 
@@ -176,8 +181,11 @@ func (w *worker) runGroup() {
 	w.groupLen, w.args, w.keys = 0, w.args[:0], w.keys[:0]
 }
 
-// takeTurn makes a client the owner, after any messages for it, if it may run.
+// takeTurn makes a client the owner, after any eviction and any messages for it, if it may run.
 func (w *worker) takeTurn(c *client) bool {
+	if c.mayRun() {
+		w.makeRoom()
+	}
 	if c.mayRun() && c.listens() && w.loop.mailbox.HasMail() {
 		w.deliverMail()
 	}

@@ -100,7 +100,7 @@ func (e *Engine) reportStats(r *stats.Report) {
 	r.Int("rejected_connections", rejected)
 	r.Int("expired_subkeys", sum.ExpiredFields)
 	r.Int("expired_keys", sum.Expired)
-	r.Int("evicted_keys", 0)
+	r.Int("evicted_keys", sum.Evicted)
 	r.Int("evicted_clients", sum.evictedClients)
 	r.Int("keyspace_hits", sum.Hits)
 	r.Int("keyspace_misses", sum.Misses)

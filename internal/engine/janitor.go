@@ -63,6 +63,7 @@ func (j *janitor) round() {
 	j.sample()
 	j.sweep()
 	j.pace(func(time.Duration) bool { return ks.Reap() })
+	j.pace(func(time.Duration) bool { return j.worker.makeRoom() })
 	// Garbage that is half freed would only look like waste.
 	if pending, _ := ks.Garbage(); pending == 0 {
 		ks.StartCompaction()

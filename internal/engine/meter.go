@@ -100,6 +100,7 @@ func (t *totals) addCounters(counters store.Counters) {
 	t.Hits += counters.Hits
 	t.Misses += counters.Misses
 	t.Expired += counters.Expired
+	t.Evicted += counters.Evicted
 	t.ExpiredFields += counters.ExpiredFields
 	t.Changes += counters.Changes
 }

@@ -134,7 +134,6 @@ func reportUnusedStats(r *stats.Report) {
 		slave_expires_tracked_keys unexpected_error_replies`)
 	r.Text("instantaneous_input_repl_kbps", "0.00")
 	r.Text("instantaneous_output_repl_kbps", "0.00")
-	r.Zeroes(`total_eviction_exceeded_time current_eviction_exceeded_time`)
 	r.Zeroes(`latest_fork_usec total_forks migrate_cached_sockets dump_payload_sanitizations`)
 }
 

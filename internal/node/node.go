@@ -91,28 +91,6 @@ func Start(options Options) (*Node, error) {
 	return n, nil
 }
 
-// followLimits keeps the keyspace's limits in step with the settings.
-func followLimits(cfg *config.Config, keyspace *store.Keyspace) {
-	var limits store.Limits
-	fields := map[string]*int{
-		"hash-max-listpack-entries": &limits.HashEntries, "hash-max-listpack-value": &limits.HashValueBytes,
-		"set-max-listpack-entries": &limits.SetEntries, "set-max-listpack-value": &limits.SetValueBytes,
-		"zset-max-listpack-entries": &limits.ZSetEntries, "zset-max-listpack-value": &limits.ZSetValueBytes,
-		"set-max-intset-entries": &limits.IntSetEntries, "list-max-listpack-size": &limits.ListSize,
-		"proto-max-bulk-len": &limits.StringBytes,
-	}
-	for name, field := range fields {
-		setting := cfg.Int(name)
-		apply := func() error {
-			*field = int(min(setting.Load(), store.MaxValueBytes))
-			keyspace.SetLimits(limits)
-			return nil
-		}
-		_ = apply() // it cannot fail
-		cfg.OnChange(apply, name)
-	}
-}
-
 // Addrs returns the addresses that the node listens on: those of port, then those
 // of tls-port, whose Network is "tls", then the Unix socket.
 func (n *Node) Addrs() []net.Addr { return n.listeners.addrs() }

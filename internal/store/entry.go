@@ -75,15 +75,6 @@ func (e *Entry) DeadlineMs() int64 {
 	return e.rec.deadlineMs()
 }
 
-// IdleSeconds returns how long ago an existing key was used.
-func (e *Entry) IdleSeconds() int {
-	// Another loop's clock may be a moment ahead.
-	if idle := (e.tx.access - e.rec.access()) & accessMask; idle < accessMask-1 {
-		return int(idle)
-	}
-	return 0
-}
-
 // SizeBytes returns the memory that an existing key and its value take.
 func (e *Entry) SizeBytes() int {
 	size := arena.Fit(e.rec.size())
@@ -95,7 +86,7 @@ func (e *Entry) SizeBytes() int {
 
 func (e *Entry) use(kind Kind) error {
 	if !e.tx.NoTouch {
-		e.rec.setAccess(e.tx.access)
+		e.touch()
 	}
 	if kind != e.rec.kind() && kind != Any {
 		return ErrWrongType
@@ -122,6 +113,8 @@ func (e *Entry) Changed() {
 func (e *Entry) reportChange() {
 	if e.rec == 0 && e.table != &e.tx.scratch {
 		e.tx.tell(e.db, e.key, EventNew)
+	} else if e.tx.usage == LastChange && e.rec != 0 {
+		e.rec.setAccess(e.tx.access)
 	}
 	e.Report(e.event)
 	e.state = reported
@@ -196,10 +189,16 @@ func (e *Entry) SetDeadline(deadlineMs int64) {
 // Delete removes the key if it exists, and reports EventDel. A collection's
 // package calls Changed and then Delete when it removes the last element.
 func (e *Entry) Delete() {
-	if e.rec != 0 {
-		e.Report(EventDel)
-		e.remove()
+	if e.rec == 0 {
+		return
 	}
+	// Going with its last element is part of that change.
+	if e.state == reported && e.table != &e.tx.scratch {
+		e.tx.report(e.db, e.key, EventDel)
+	} else {
+		e.Report(EventDel)
+	}
+	e.remove()
 }
 
 // Expire is Delete for a key that is given a deadline in the past.

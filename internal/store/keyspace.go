@@ -49,7 +49,7 @@ func (k *Key) Locate(name []byte) {
 	k.Slot = slot.Of(name)
 }
 
-// Limits holds the settings that value types obey. Below the packing limits,
+// Limits holds the settings that the store and its value types obey. Below the packing limits,
 // Redis keeps elements in an order that applications can see.
 type Limits struct {
 	HashEntries, HashValueBytes int
@@ -60,6 +60,10 @@ type Limits struct {
 	ListSize int
 	// StringBytes is the longest that a string may grow.
 	StringBytes int
+
+	Policy
+	Usage                                     Usage
+	FrequencyLogFactor, FrequencyDecayMinutes int
 }
 
 // DefaultLimits returns Redis's defaults.

@@ -19,15 +19,18 @@ func (e *Entry) kindFlags() flags {
 func (e *Entry) overwrite(f flags, valueBytes int, deadlineMs int64) []byte {
 	name := e.key.Name
 	size := recordHeaderBytes(len(name), valueBytes, deadlineMs != 0) + len(name) + valueBytes
-	rec, oldDeadlineMs := e.rec, int64(0)
+	rec, oldDeadlineMs, access := e.rec, int64(0), e.tx.access
 	if rec != 0 {
+		if e.tx.usage == Frequency {
+			access = rec.access()
+		}
 		oldDeadlineMs = rec.deadlineMs()
 		e.discardValue()
 	}
 	if rec == 0 || !sameBlock(rec.size(), size) {
 		rec = record(e.table.heap.Alloc(size))
 	}
-	headerBytes := rec.writeHeader(f|e.tx.ks.epoch, e.tx.access, len(name), valueBytes, deadlineMs)
+	headerBytes := rec.writeHeader(f|e.tx.ks.epoch, access, len(name), valueBytes, deadlineMs)
 	body := arena.Ref(rec).Bytes(size)[headerBytes:]
 	copy(body, name)
 	if rec != e.rec {
@@ -120,21 +123,26 @@ func (e *Entry) unlink() {
 	e.rec = 0
 }
 
-// expire removes a key whose deadline has passed. That is journalled as a
-// command of its own, whatever command found it.
+// expire removes a key whose deadline has passed.
 func (e *Entry) expire() {
-	tx := e.tx
-	if tx.KeepExpired {
+	if e.tx.KeepExpired {
 		e.rec = 0
 		return
 	}
+	e.tx.Expired++
+	e.drop(EventExpired)
+}
+
+// drop removes a key that no command asked to. That is journalled as a command of
+// its own, whatever command is running.
+func (e *Entry) drop(event Event) {
+	tx := e.tx
 	if tx.ks.snapshot != nil {
 		e.preserve()
 	}
 	if tx.Journaling() {
 		tx.effects.Add(e.db, []byte("DEL"), e.key.Name)
 	}
-	tx.Expired++
-	tx.report(e.db, e.key, EventExpired)
+	tx.report(e.db, e.key, event)
 	e.remove()
 }

@@ -65,6 +65,7 @@ type Counters struct {
 	Expired      int64
 	// ExpiredFields counts the fields of hashes, as Expired does keys.
 	ExpiredFields int64
+	Evicted       int64
 	// Changes counts what commands changed, and so leaves out expiry.
 	Changes int64
 }
@@ -89,7 +90,9 @@ type Tx struct {
 	hooks  Hooks
 	random *rand.Rand
 	nowMs  int64
+	usage  Usage
 	access uint32
+	victim victim
 	db     int
 
 	isOpen    bool
@@ -128,7 +131,10 @@ func (ks *Keyspace) NewTx(hooks Hooks) *Tx {
 
 // SetClock sets the time by which keys expire. It must not change between Begin
 // and Commit.
-func (tx *Tx) SetClock(nowMs int64) { tx.nowMs, tx.access = nowMs, uint32(nowMs/1000)&accessMask }
+func (tx *Tx) SetClock(nowMs int64) {
+	tx.nowMs, tx.usage = nowMs, tx.Limits().Usage
+	tx.access = freshAccess(tx.usage, nowMs)
+}
 
 // NowMs returns the transaction's time, in Unix milliseconds.
 func (tx *Tx) NowMs() int64 { return tx.nowMs }

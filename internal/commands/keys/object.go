@@ -66,12 +66,20 @@ func refCount(c *command.Call, _ *store.Entry) error {
 	return nil
 }
 
+const switchingNote = " Please note that when switching between policies at runtime LRU and LFU data will take some time to adjust."
+
 func idleTime(c *command.Call, e *store.Entry) error {
+	if c.Tx.Usage() == store.Frequency {
+		return command.Error("ERR An LFU maxmemory policy is selected, idle time not tracked." + switchingNote)
+	}
 	c.Reply.Int(e.IdleSeconds())
 	return nil
 }
 
-func frequency(*command.Call, *store.Entry) error {
-	return command.Error("ERR An LFU maxmemory policy is not selected, access frequency not tracked. " +
-		"Please note that when switching between policies at runtime LRU and LFU data will take some time to adjust.")
+func frequency(c *command.Call, e *store.Entry) error {
+	if c.Tx.Usage() != store.Frequency {
+		return command.Error("ERR An LFU maxmemory policy is not selected, access frequency not tracked." + switchingNote)
+	}
+	c.Reply.Int(e.Frequency())
+	return nil
 }
