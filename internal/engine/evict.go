@@ -11,6 +11,9 @@ import (
 // has made up for the writes before it. Later commands, and the janitor, carry on.
 const evictionSlice = 500 * time.Microsecond
 
+// maxContended is how often in a row an eviction may meet a busy lock.
+const maxContended = 16
+
 // makeRoom evicts keys while the data is over maxmemory. It needs an idle
 // transaction, and reports whether more remains to be done.
 func (w *worker) makeRoom() (more bool) {
@@ -30,11 +33,14 @@ func (w *worker) makeRoom() (more bool) {
 	w.endLap()
 	client := w.call.Client
 	w.call.Client, w.tx.KeepExpired = nil, false
-	for start := e.Clock.Real(); !w.isFull && !more && w.overMemoryLimit(); {
+	for start, contended := e.Clock.Real(), 0; !w.isFull && !more && w.overMemoryLimit(); {
 		result := w.tx.Evict()
 		w.needsOffset = max(w.needsOffset, w.commit())
 		w.isFull = result == store.NothingToEvict
-		more = result == store.Contended || !w.isFull && e.Clock.Real()-start > evictionSlice && e.Keyspace.RoughlyUsedBytes() <= markBytes
+		if contended++; result != store.Contended {
+			contended = 0
+		}
+		more = contended == maxContended || !w.isFull && e.Clock.Real()-start > evictionSlice && e.Keyspace.RoughlyUsedBytes() <= markBytes
 	}
 	w.endLap()
 	w.call.Client = client

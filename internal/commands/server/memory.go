@@ -44,7 +44,7 @@ func (f *family) memoryStats(c *command.Call) error {
 		{"peak.allocated", m.PeakBytes}, {"total.allocated", m.UsedBytes}, {"startup.allocated", 0},
 		{"replication.backlog", 0}, {"replica.fullsync.buffer", 0}, {"clients.slaves", 0},
 		{"clients.normal", m.ClientBytes}, {"cluster.links", 0}, {"aof.buffer", 0},
-		{"lua.caches", 0}, {"functions.caches", 0}, {"script.VMs", 0}, {"overhead.total", 0},
+		{"overhead.total", 0},
 		{"keys.count", keys}, {"keys.bytes-per-key", bytesPerKey}, {"dataset.bytes", m.UsedBytes},
 		{"allocator.allocated", m.UsedBytes}, {"allocator.active", m.ActiveBytes},
 		{"allocator-fragmentation.bytes", m.ReclaimableBytes}, {"fragmentation.bytes", m.ResidentBytes - m.UsedBytes},
