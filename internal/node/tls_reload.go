@@ -12,7 +12,7 @@ import (
 	"github.com/quoitdb/quoit/internal/config"
 )
 
-var errTLSUpdate = errors.New("Unable to update TLS configuration. Check server logs.") //nolint:revive // Redis's text
+var errTLSUpdate = errors.New("Unable to update TLS configuration. Check server logs.")
 
 // credentials keeps what new TLS connections are greeted with in step with the
 // settings and their files. A reload takes effect whole or not at all, and leaves
