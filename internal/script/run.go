@@ -33,6 +33,7 @@ func (e *Engine) Run(c *command.Call, p *Program, keys int, readOnly bool) error
 	s, db := p.vm, c.Client.DB
 	s.run = run{call: c, program: p, readOnly: readOnly || !p.Flags.MayWrite(), usedBytes: s.lua.UsedBytes()}
 	s.reply.RESP3 = false
+	e.habits.switchTo(c.Client.UserName())
 	result, failure := s.start(s.keys.fill(s, c.Args[3:3+keys]), s.argv.fill(s, c.Args[3+keys:]))
 	var err error
 	if failure != nil {

@@ -83,8 +83,9 @@ func newSandbox(e *Engine, kind Kind) *sandbox {
 
 func (s *sandbox) openLibraries() {
 	l := s.lua
-	globals := stdlib.Open(l, stdlib.Options{Random: &s.engine.random})
-	l.RawSetField(globals, "cjson", cjson.Open(l).Value())
+	globals := stdlib.Open(l, stdlib.Options{Random: &s.engine.habits.random})
+	s.engine.habits.forgetJSON(s.kind)
+	l.RawSetField(globals, "cjson", cjson.Open(l, &s.engine.habits.json[s.kind]).Value())
 	l.RawSetField(globals, "cmsgpack", cmsgpack.Open(l).Value())
 	l.RawSetField(globals, "struct", structlib.Open(l).Value())
 	l.RawSetField(globals, "bit", bit.Open(l).Value())

@@ -16,7 +16,6 @@ import (
 	"github.com/quoitdb/quoit/internal/command"
 	"github.com/quoitdb/quoit/internal/config"
 	"github.com/quoitdb/quoit/internal/lua"
-	"github.com/quoitdb/quoit/internal/lua/stdlib"
 )
 
 // Kind tells EVAL's programs from FCALL's. Each kind has its own VM.
@@ -83,9 +82,8 @@ type Engine struct {
 	clock       *clock.Clock
 	log         *slog.Logger
 	busyAfterMs *config.Int
-	// random is shared by both VMs, and outlives them.
-	random  stdlib.Random
-	overdue atomic.Pointer[Overdue]
+	habits      habits
+	overdue     atomic.Pointer[Overdue]
 	// ballast is made with the first VM, and never touched.
 	ballast []byte
 }

@@ -52,15 +52,24 @@ type nesting struct{ depth, slots int }
 
 func (n nesting) hasRoom(slots int) bool { return 1+n.slots+slots <= lua.MaxGoStack }
 
-// Open returns the library's table.
-func Open(l *lua.State) *lua.Table { return newLibrary(l, new(encoder), new(decoder)) }
+// Settings is what a library table's configuration functions change.
+type Settings struct{ settings }
 
-func newLibrary(l *lua.State, e *encoder, d *decoder) *lua.Table {
-	l.Charge(libraryBytes)
-	s := &settings{
+// NewSettings returns the defaults.
+func NewSettings() *Settings {
+	return &Settings{settings{
 		encodeMaxDepth: DefaultMaxDepth, decodeMaxDepth: DefaultMaxDepth, precision: fullPrecision,
 		sparseRatio: 2, sparseSafe: 10, decodeInvalid: on, keepBuffer: on,
-	}
+	}}
+}
+
+// Open returns the library's table. The caller may overwrite its settings between runs.
+func Open(l *lua.State, s *Settings) *lua.Table {
+	return newLibrary(l, &s.settings, new(encoder), new(decoder))
+}
+
+func newLibrary(l *lua.State, s *settings, e *encoder, d *decoder) *lua.Table {
+	l.Charge(libraryBytes)
 	t := l.NewTable(0, 0)
 	l.Register(t, "encode", func(l *lua.State) int { return e.encode(l, s) })
 	l.Register(t, "decode", func(l *lua.State) int { return d.decode(l, s) })
@@ -73,7 +82,7 @@ func newLibrary(l *lua.State, e *encoder, d *decoder) *lua.Table {
 	l.Register(t, "encode_keep_buffer", accessor(modeOption(&s.keepBuffer, on)))
 	l.Register(t, "encode_invalid_numbers", accessor(modeOption(&s.encodeInvalid, asNull)))
 	l.Register(t, "decode_invalid_numbers", accessor(modeOption(&s.decodeInvalid, on)))
-	l.Register(t, "new", func(l *lua.State) int { return l.Return(newLibrary(l, e, d).Value()) })
+	l.Register(t, "new", func(l *lua.State) int { return l.Return(newLibrary(l, &NewSettings().settings, e, d).Value()) })
 	l.RawSetField(t, "null", lua.Null())
 	l.RawSetField(t, "_NAME", l.Intern("cjson"))
 	l.RawSetField(t, "_VERSION", l.Intern("2.1.0"))

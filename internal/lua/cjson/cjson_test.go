@@ -48,7 +48,7 @@ func FuzzDecode(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, input string) {
 		l := lua.NewState()
-		library := cjson.Open(l)
+		library := cjson.Open(l, cjson.NewSettings())
 		if _, err := l.Run(library.GetField("decode_array_with_array_mt"), lua.Bool(true)); err != nil {
 			t.Fatal(err)
 		}
@@ -76,7 +76,7 @@ func FuzzDecode(f *testing.F) {
 
 func BenchmarkDecode(b *testing.B) {
 	l := lua.NewState()
-	decode, input := cjson.Open(l).GetField("decode"), l.NewString(smallObject)
+	decode, input := cjson.Open(l, cjson.NewSettings()).GetField("decode"), l.NewString(smallObject)
 	for b.Loop() {
 		if _, err := l.Run(decode, input); err != nil {
 			b.Fatal(err)
@@ -86,7 +86,7 @@ func BenchmarkDecode(b *testing.B) {
 
 func BenchmarkEncode(b *testing.B) {
 	l := lua.NewState()
-	library := cjson.Open(l)
+	library := cjson.Open(l, cjson.NewSettings())
 	encode := library.GetField("encode")
 	object, err := l.Run(library.GetField("decode"), l.NewString(smallObject))
 	for err == nil && b.Loop() {

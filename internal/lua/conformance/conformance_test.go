@@ -45,7 +45,7 @@ func wrap(program string) string { return helpers + " return try(function() " + 
 func newState() *lua.State {
 	l := lua.NewState()
 	globals := stdlib.Open(l, stdlib.Options{})
-	l.RawSetField(globals, "cjson", cjson.Open(l).Value())
+	l.RawSetField(globals, "cjson", cjson.Open(l, cjson.NewSettings()).Value())
 	l.RawSetField(globals, "cmsgpack", cmsgpack.Open(l).Value())
 	l.RawSetField(globals, "struct", structlib.Open(l).Value())
 	l.RawSetField(globals, "bit", bit.Open(l).Value())
