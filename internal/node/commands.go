@@ -6,6 +6,7 @@ import (
 	"github.com/quoitdb/quoit/internal/commands/bitmaps"
 	"github.com/quoitdb/quoit/internal/commands/connection"
 	"github.com/quoitdb/quoit/internal/commands/debug"
+	"github.com/quoitdb/quoit/internal/commands/dumps"
 	"github.com/quoitdb/quoit/internal/commands/geo"
 	"github.com/quoitdb/quoit/internal/commands/hashes"
 	"github.com/quoitdb/quoit/internal/commands/hyperloglogs"
@@ -31,6 +32,7 @@ import (
 func (n *Node) registerCommands(t *command.Table, cfg *config.Config, info *stats.Registry) {
 	strings.Register(t)
 	keys.Register(t)
+	dumps.Register(t, cfg)
 	hashes.Register(t)
 	sets.Register(t)
 	lists.Register(t)

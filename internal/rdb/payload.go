@@ -1,5 +1,5 @@
-// Package rdb reads and writes the pieces of Redis's snapshot format that the
-// payloads of FUNCTION DUMP are made of. Input is never trusted: every length is
+// Package rdb reads and writes the pieces of Redis's snapshot format that the payloads
+// of DUMP and FUNCTION DUMP are made of. Input is never trusted: every length is
 // checked against the bytes that are there before any memory is reserved.
 //
 // A payload is a body and a footer, whose numbers are little-endian:

@@ -27,6 +27,7 @@ func families() []family {
 		{"bitmaps", bitmapGenerators()},
 		{"hyperloglogs", hyperLogLogGenerators()},
 		{"geo", geoGenerators()},
+		{"dumps", dumpGenerators()},
 	}
 }
 

@@ -1,0 +1,239 @@
+package rdb
+
+import (
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/quoitdb/quoit/internal/store"
+	"github.com/quoitdb/quoit/internal/store/dict"
+	"github.com/quoitdb/quoit/internal/store/hash"
+	"github.com/quoitdb/quoit/internal/store/list"
+	"github.com/quoitdb/quoit/internal/store/set"
+	"github.com/quoitdb/quoit/internal/store/stream"
+	"github.com/quoitdb/quoit/internal/store/zset"
+)
+
+// Codec turns the store's values into Redis's format and back.
+type Codec struct {
+	// Retention is the server's for new streams, which one gets if its form states none.
+	Retention stream.Retention
+}
+
+// decoder builds one value in a scratch Entry.
+type decoder struct {
+	reader
+	Codec
+	form Form
+	tx   *store.Tx
+	e    *store.Entry
+}
+
+// CutValue reads a value from the start of data into an Entry from Tx.Scratch. It
+// changes no key and ignores the clock: fields that are due expire once they are
+// in a key. An empty collection, other than a stream, is corrupt.
+func (c Codec) CutValue(tx *store.Tx, form Form, data []byte) (scratch *store.Entry, rest []byte, err error) {
+	d := decoder{reader: reader{data: data}, Codec: c, form: form, tx: tx}
+	if form.Version == versionValkey && form.Type > typeTimedHashEarly {
+		return nil, nil, ErrCorrupt
+	}
+	switch form.Type {
+	case typeString:
+		d.open(store.String).SetString(d.string(), 0)
+	case typeList, typeListZiplist, typeListZiplists, typeListListpacks:
+		d.list(list.Of(d.open(store.List)))
+	case typeSet, typeSetIntset, typeSetListpack:
+		d.set(set.Of(d.open(store.Set)))
+	case typeZSetText, typeZSetBinary, typeZSetZiplist, typeZSetListpack:
+		d.zset(zset.Of(d.open(store.ZSet)))
+	case typeHash, typeHashZipmap, typeHashZiplist, typeHashListpack:
+		d.hash(hash.Of(d.open(store.Hash)))
+	case typeTimedHashEarly, typeTimedListpackEarly, typeTimedHash, typeTimedListpack:
+		d.timedHash(hash.Of(d.open(store.Hash)))
+	case typeStream, typeStreamTotals, typeStreamActivity, typeStreamProducers, typeStreamReleases:
+		d.stream(d.open(store.Stream))
+	}
+	if d.e == nil || d.failed || !d.e.Exists() {
+		return nil, nil, ErrCorrupt
+	}
+	return d.e, d.data, nil
+}
+
+func (d *decoder) open(kind store.Kind) *store.Entry {
+	d.e = d.tx.Scratch(kind)
+	return d.e
+}
+
+// encoding returns that of a type whose elements are in rows.
+func (t Type) encoding() encoding {
+	switch t {
+	case typeListZiplist, typeListZiplists, typeZSetZiplist, typeHashZiplist:
+		return openZiplist
+	case typeHashZipmap:
+		return openZipmap
+	case typeSetIntset:
+		return openIntset
+	default:
+		return openListpack
+	}
+}
+
+func (d *decoder) list(l list.List) {
+	const plainNode, packedNode = 1, 2
+	pushRow := func() {
+		for r := range d.rounds(d.form.Type.encoding()) {
+			l.PushBack(r.text())
+		}
+	}
+	if d.form.Type == typeListZiplist {
+		pushRow()
+		return
+	}
+	for range d.each(d.tx) {
+		node := uint64(packedNode)
+		if d.form.Type == typeListListpacks {
+			node = d.length()
+		}
+		if d.form.Type == typeList || node == plainNode {
+			l.PushBack(d.string())
+		} else if d.require(node == packedNode) {
+			pushRow()
+		}
+	}
+}
+
+func (d *decoder) set(s set.Set) {
+	if d.form.Type == typeSet {
+		for range d.each(d.tx) {
+			d.require(s.Add(d.string()))
+		}
+		return
+	}
+	for r := range d.rounds(d.form.Type.encoding()) {
+		if d.form.Type == typeSetIntset {
+			d.require(s.Add(r.text()))
+			continue
+		}
+		// Add would sort the integers that a listpack starts with.
+		p := dict.OfNames(d.e).Find(r.text())
+		if d.require(!p.Found) {
+			p.Set(nil)
+		}
+	}
+}
+
+// A score as text has one byte for its length, or one of these in its place.
+const (
+	scoreNaN = 253 + iota
+	scoreInfinity
+	scoreMinusInfinity
+)
+
+func (d *decoder) zset(z zset.ZSet) {
+	add := func(member []byte, score float64) {
+		if d.require(!math.IsNaN(score)) {
+			_, outcome := z.Add(member, score, zset.OnlyNew)
+			d.require(outcome == zset.Added)
+		}
+	}
+	if d.form.Type == typeZSetText || d.form.Type == typeZSetBinary {
+		for range d.each(d.tx) {
+			add(d.string(), d.score())
+		}
+		return
+	}
+	for r := range d.rounds(d.form.Type.encoding()) {
+		add(r.text(), parseScore(r.text()))
+	}
+}
+
+func (d *decoder) score() float64 {
+	if d.form.Type == typeZSetBinary {
+		return math.Float64frombits(d.unsigned(8))
+	}
+	switch sizeBytes := d.unsigned(1); sizeBytes {
+	case scoreNaN:
+		return math.NaN()
+	case scoreInfinity:
+		return math.Inf(1)
+	case scoreMinusInfinity:
+		return math.Inf(-1)
+	default:
+		return parseScore(d.take(sizeBytes))
+	}
+}
+
+// parseScore returns NaN for what is not a number.
+func parseScore(text []byte) float64 {
+	score, err := strconv.ParseFloat(string(text), 64)
+	if err != nil {
+		return math.NaN()
+	}
+	return score
+}
+
+func (d *decoder) hash(h hash.Hash) {
+	if d.form.Type == typeHash {
+		for range d.each(d.tx) {
+			d.require(h.Set(d.string(), d.string()))
+		}
+		return
+	}
+	for r := range d.rounds(d.form.Type.encoding()) {
+		d.require(h.Set(r.text(), r.text()))
+	}
+}
+
+func (d *decoder) timedHash(h hash.Hash) {
+	// Deadlines come last, so that no lookup meets a field that has expired.
+	var timed []dict.Element
+	add := func(name, value []byte, deadlineMs int64) {
+		if d.require(h.Set(name, value) && deadlineMs >= 0) && deadlineMs > 0 {
+			timed = append(timed, dict.Element{Name: name, DeadlineMs: min(deadlineMs, dict.MaxDeadlineMs)})
+		}
+	}
+	var earliestMs int64
+	if d.form.Type >= typeTimedHash {
+		earliestMs = d.signed(8)
+	}
+	if d.form.Type == typeTimedListpack || d.form.Type == typeTimedListpackEarly {
+		for r := range d.rounds(openListpack) {
+			add(r.text(), r.text(), r.integer())
+		}
+	} else {
+		for range d.each(d.tx) {
+			add(d.timedField(earliestMs))
+		}
+	}
+	if d.failed {
+		return
+	}
+	// A field goes before those with an equal deadline, so this keeps their order.
+	for _, field := range slices.Backward(timed) {
+		p := h.Find(field.Name)
+		p.SetDeadline(field.DeadlineMs)
+		d.tx.Step()
+	}
+}
+
+// timedField reads one of these, and returns a negative deadline for one that is wrong:
+//
+//	Redis                | 0, or 1 + deadline - earliest | name | value |
+//	Redis 7.4's drafts   | 0, or deadline | name | value |
+//	Valkey               | name | value | -1, or deadline: 8 |
+func (d *decoder) timedField(earliestMs int64) (name, value []byte, deadlineMs int64) {
+	if d.form.Type == typeTimedHashEarly && d.form.ofValkey() {
+		switch name, value, deadlineMs = d.string(), d.string(), d.signed(8); deadlineMs {
+		case -1:
+			deadlineMs = 0
+		case 0:
+			deadlineMs = 1
+		}
+		return name, value, deadlineMs
+	}
+	if deadlineMs = d.count(); deadlineMs != 0 && d.form.Type == typeTimedHash {
+		d.require(earliestMs > 0)
+		deadlineMs += earliestMs - 1
+	}
+	return d.string(), d.string(), deadlineMs
+}

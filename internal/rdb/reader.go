@@ -1,0 +1,81 @@
+package rdb
+
+import (
+	"iter"
+
+	"github.com/quoitdb/quoit/internal/store"
+)
+
+// reader takes pieces from the front of its data, which they may borrow. After a
+// failure it has no data and returns zero values, so callers check once, at the end.
+type reader struct {
+	data   []byte
+	failed bool
+}
+
+// require fails the reader unless a condition holds, and reports whether all is still well.
+func (r *reader) require(condition bool) bool {
+	if !condition {
+		r.data, r.failed = nil, true
+	}
+	return !r.failed
+}
+
+func (r *reader) take(sizeBytes uint64) (taken []byte) {
+	if r.require(sizeBytes <= uint64(len(r.data))) {
+		taken, r.data = r.data[:sizeBytes], r.data[sizeBytes:]
+	}
+	return taken
+}
+
+// unsigned reads a little-endian number.
+func (r *reader) unsigned(sizeBytes uint64) (n uint64) {
+	for i, b := range r.take(sizeBytes) {
+		n |= uint64(b) << (8 * i)
+	}
+	return n
+}
+
+func (r *reader) signed(sizeBytes uint64) int64 {
+	spareBits := 64 - 8*sizeBytes
+	return int64(r.unsigned(sizeBytes)<<spareBits) >> spareBits
+}
+
+func (r *reader) bigEndian(sizeBytes uint64) (n uint64) {
+	for _, b := range r.take(sizeBytes) {
+		n = n<<8 | uint64(b)
+	}
+	return n
+}
+
+func (r *reader) length() uint64 {
+	n, rest, err := CutLength(r.data)
+	r.data = rest
+	r.require(err == nil)
+	return n
+}
+
+// count reads a length that is to fit a signed number.
+func (r *reader) count() int64 {
+	n := int64(r.length())
+	r.require(n >= 0)
+	return n
+}
+
+func (r *reader) string() []byte {
+	s, rest, err := CutString(r.data)
+	if r.data = rest; !r.require(err == nil && len(s) <= store.MaxValueBytes) {
+		return nil
+	}
+	return s
+}
+
+// each reads a length and counts up to it, or until the reader fails. Every round
+// must read something, so that the data and not the length bounds the work.
+func (r *reader) each(tx *store.Tx) iter.Seq[uint64] {
+	return func(yield func(uint64) bool) {
+		for i, n := uint64(0), r.length(); i < n && !r.failed && yield(i); i++ {
+			tx.Step()
+		}
+	}
+}
