@@ -27,7 +27,6 @@ func families() []family {
 		{"bitmaps", bitmapGenerators()},
 		{"hyperloglogs", hyperLogLogGenerators()},
 		{"geo", geoGenerators()},
-		{"dumps", dumpGenerators()},
 	}
 }
 

@@ -2,7 +2,18 @@
 
 package differential
 
-import "github.com/quoitdb/quoit/internal/testkit/differ"
+import (
+	"slices"
+	"testing"
+
+	"github.com/quoitdb/quoit/internal/testkit/differ"
+	"github.com/quoitdb/quoit/internal/testkit/embedded"
+)
+
+// TestRestore lets the collections' commands work on restored values.
+func TestRestore(t *testing.T) {
+	differ.Run(t, embedded.Start, slices.Concat(dumpGenerators(), listGenerators(), setGenerators(), hashGenerators())...)
+}
 
 // dumpGenerators restores fixed payloads, since each server dumps a value in its own way.
 func dumpGenerators() []differ.Generator {
