@@ -37,7 +37,7 @@ func (l *State) CheckNumber(i int) float64 {
 	if v.isNumber() {
 		return v.n
 	}
-	n, ok := l.toNumber(v)
+	n, ok := l.ToNumber(v)
 	if !ok {
 		l.TypeError(i, "number")
 	}
@@ -91,8 +91,8 @@ func optional[T any](l *State, i int, fallback T, check func(*State, int) T) T {
 	return check(l, i)
 }
 
-// toNumber is ToNumber, counting the work of reading a long string.
-func (l *State) toNumber(v Value) (float64, bool) {
+// ToNumber is [Value.ToNumber], counting the work of reading a long string.
+func (l *State) ToNumber(v Value) (float64, bool) {
 	if v.isString() {
 		l.budget -= len(v.p.text)
 	}

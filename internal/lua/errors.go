@@ -63,6 +63,7 @@ func (l *State) Where(level int) string {
 	if call.Line <= 0 {
 		return ""
 	}
+	l.budget -= len(call.Source) / bytesPerInstruction
 	return code.ChunkID(call.Source, code.RuntimeIDBytes) + ":" + strconv.Itoa(call.Line) + ": "
 }
 

@@ -152,7 +152,7 @@ func (l *State) tailCall(f *frame, slot int) bool {
 // convertLoopBounds leaves numbers in the three slots of a numeric for.
 func (l *State) convertLoopBounds(first int) {
 	for i, name := range [...]string{"initial value", "limit", "step"} {
-		n, ok := l.toNumber(l.stack[first+i])
+		n, ok := l.ToNumber(l.stack[first+i])
 		if !ok {
 			l.runtimeError("'for' " + name + " must be a number")
 		}
@@ -166,6 +166,7 @@ func (l *State) iterate(f *frame, first, variables int) {
 	results := first + 3
 	position, direct := 0, generator.p == l.next.p && variables <= 2
 	if direct {
+		l.countKey(control)
 		position, direct = t.positionAfter(control)
 	}
 	if direct {

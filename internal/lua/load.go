@@ -21,7 +21,7 @@ type chunk struct {
 // Load returns a function that runs the main chunk p, with Globals as its
 // environment. It may be called during a run or outside one.
 func (l *State) Load(p *code.Proto) Value {
-	ld := loader{names: l.names, strings: map[string]*object{}, chunk: &chunk{}}
+	ld := loader{names: l.names, strings: map[string]*object{}, chunk: &chunk{bytes: len(p.Source)}}
 	main := ld.load(p)
 	l.Charge(ld.chunk.bytes)
 	f := l.newFunction(l.globals, 0)
@@ -45,9 +45,10 @@ func (ld *loader) load(source *code.Proto) *proto {
 		source:    source,
 		chunk:     ld.chunk,
 	}
-	ld.chunk.bytes += protoBytes + len(p.code)*instructionBytes + (len(p.constants)+len(source.Locals))*objectBytes
+	ld.chunk.bytes += protoBytes + len(p.code)*instructionBytes + len(p.constants)*objectBytes + nameBytes(source)
 	for i, c := range source.Constants {
 		p.constants[i] = ld.constant(c)
+		ld.chunk.bytes += len(c.String) // source keeps its own, even if another is shared
 	}
 	for pc := range p.code {
 		p.code[pc] = p.specialise(pc)
@@ -56,6 +57,17 @@ func (ld *loader) load(source *code.Proto) *proto {
 		p.protos = append(p.protos, ld.load(inner))
 	}
 	return p
+}
+
+// nameBytes is what a function's variables keep alive for the sake of error texts.
+func nameBytes(source *code.Proto) (bytes int) {
+	for _, local := range source.Locals {
+		bytes += objectBytes + len(local.Name)
+	}
+	for _, captured := range source.Upvalues {
+		bytes += objectBytes + len(captured.Name)
+	}
+	return bytes
 }
 
 func (ld *loader) constant(c code.Constant) Value {
@@ -70,7 +82,7 @@ func (ld *loader) constant(c code.Constant) Value {
 		}
 		if ld.strings[c.String] == nil {
 			ld.strings[c.String] = newHashedString(c.String)
-			ld.chunk.bytes += objectBytes + len(c.String)
+			ld.chunk.bytes += objectBytes
 		}
 		return Value{p: ld.strings[c.String]}
 	default:

@@ -1,5 +1,7 @@
 package lua
 
+import "iter"
+
 // What each thing is counted as, in bytes: about what Go allocates for it.
 const (
 	valueBytes       = 16
@@ -21,14 +23,19 @@ type memory struct {
 	dueBytes   int // the usedBytes beyond which a census is due
 	running    bool
 	epoch      uint16 // of the last census; never 0, which marks a new object
+	roots      iter.Seq[Value]
 }
 
 // SetMemoryLimit bounds the memory that is reachable during a run.
 func (l *State) SetMemoryLimit(bytes int) { l.limitBytes, l.dueBytes = bytes, bytes }
 
+// SetRoots names the values that the host keeps between runs, so that what they
+// reach counts towards the limit in every run.
+func (l *State) SetRoots(roots iter.Seq[Value]) { l.roots = roots }
+
 // Charge counts bytes that are about to be allocated. When the count passes the
-// limit, the State measures what is really reachable from the stacks and the
-// globals, and fails with "not enough memory" if bytes more would not fit. So
+// limit, the State measures what is really reachable from the stacks, globals
+// and roots, and fails with "not enough memory" if bytes more would not fit. So
 // garbage costs nothing, and a Go function that builds a large table should
 // keep it on the stack. Outside a run, nothing fails.
 //
@@ -72,7 +79,7 @@ func (l *State) outOfMemory() {
 // since, garbage included, like the count of a collector between collections.
 func (l *State) UsedBytes() int { return l.usedBytes }
 
-// LiveBytes measures the memory reachable from the stacks and the globals,
+// LiveBytes measures the memory reachable from the stacks, globals and roots,
 // which takes time in proportion to it, and makes that UsedBytes.
 func (l *State) LiveBytes() int {
 	l.epoch = max(l.epoch+1, 1)
@@ -84,6 +91,7 @@ func (l *State) LiveBytes() int {
 	for _, meta := range l.typeMetatables {
 		c.add(meta.Value())
 	}
+	c.roots(l.roots)
 	c.finish()
 	l.usedBytes = c.bytes
 	l.budget -= c.bytes / bytesPerInstruction
@@ -107,6 +115,15 @@ func (c *census) add(v Value) {
 		c.bytes += objectBytes + len(o.text)
 	} else {
 		c.pending = append(c.pending, o)
+	}
+}
+
+func (c *census) roots(roots iter.Seq[Value]) {
+	if roots == nil {
+		return
+	}
+	for v := range roots {
+		c.add(v)
 	}
 }
 

@@ -10,8 +10,8 @@ import (
 // arithmetic applies the operator of e to two RK operands.
 func (l *State) arithmetic(f *frame, e event, left, right int) Value {
 	a, b := l.operand(f, left), l.operand(f, right)
-	x, leftOK := l.toNumber(a)
-	y, rightOK := l.toNumber(b)
+	x, leftOK := l.ToNumber(a)
+	y, rightOK := l.ToNumber(b)
 	if leftOK && rightOK {
 		return Number(calculate(e, x, y))
 	}

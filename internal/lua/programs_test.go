@@ -18,7 +18,7 @@ func newState() *lua.State {
 
 func load(t testing.TB, l *lua.State, source string) lua.Value {
 	t.Helper()
-	p, err := compile.Compile("@user_script", []byte(source))
+	p, err := compile.Compile("@user_script", []byte(source), nil)
 	if err != nil {
 		t.Fatal(err)
 	}

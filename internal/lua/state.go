@@ -59,7 +59,14 @@ func (l *State) Run(fn Value, args ...Value) (Value, *Error) {
 	l.top = 0
 	l.pushCall(fn, args)
 	l.running = true
-	err := l.protectedCall(0, 1, Value{})
+	var err *Error
+	if l.usedBytes > l.dueBytes {
+		// A function can keep its arguments without allocating anything itself.
+		err = l.try(func() { l.makeRoom(0) })
+	}
+	if err == nil {
+		err = l.protectedCall(0, 1, Value{})
+	}
 	l.running = false
 	var result Value
 	if err == nil {

@@ -75,6 +75,9 @@ func (t *Table) Value() Value {
 // Metatable returns the metatable of t, or nil.
 func (t *Table) Metatable() *Table { return t.meta }
 
+// Room returns the sizes of t's array part and hash part, empty places included.
+func (t *Table) Room() (items, fields int) { return len(t.array), len(t.nodes) }
+
 // ReadOnly reports whether t refuses writes.
 func (t *Table) ReadOnly() bool { return t.readOnly }
 
@@ -250,6 +253,7 @@ func (t *Table) All(yield func(key, value Value) bool) {
 // Next returns the entry after key, as Lua's next does: the first for a nil
 // key, and a nil key after the last.
 func (l *State) Next(t *Table, key Value) (nextKey, value Value) {
+	l.countKey(key)
 	position, ok := t.positionAfter(key)
 	if !ok {
 		l.runtimeError("invalid key to 'next'")

@@ -71,6 +71,7 @@ func (s *sandbox) wrap(reply func(text string) *lua.Table) lua.GoFunction {
 		if !ok || l.Top() != 1 {
 			return l.Return(s.errorTable("ERR wrong number or type of arguments").Value())
 		}
+		l.Work(len(text))
 		return l.Return(reply(text).Value())
 	}
 }
@@ -87,7 +88,7 @@ func (s *sandbox) sha1hex(l *lua.State) int {
 
 // smallInteger returns the first argument, or 0 if it is not a number.
 func smallInteger(l *lua.State) (n int64, ok bool) {
-	f, ok := l.Arg(1).ToNumber()
+	f, ok := l.ToNumber(l.Arg(1))
 	return lua.ToInteger(f), ok
 }
 

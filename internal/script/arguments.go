@@ -39,10 +39,12 @@ func (a *argumentList) release(l *lua.State, mayKeep bool) {
 	if a.table = nil; !mayKeep || a.length >= spareLengths || t.Metatable() != nil {
 		return
 	}
+	// The next script would see any other shape in the order of pairs.
+	if items, fields := t.Room(); items != a.length || fields != 0 {
+		return
+	}
 	for i := range a.length {
 		l.RawSetInt(t, i+1, lua.Nil())
 	}
-	if key, _, _ := t.Entry(0); key.IsNil() {
-		a.spares[a.length] = t
-	}
+	a.spares[a.length] = t
 }

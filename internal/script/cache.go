@@ -92,17 +92,24 @@ func (s *Cache) FlagsOf(name []byte) Flags {
 }
 
 // Load returns the script with the given source, compiling it unless it is cached.
-func (s *Cache) Load(source []byte, tenure Tenure) (*Program, error) {
+func (s *Cache) Load(c *command.Call, source []byte, tenure Tenure) (*Program, error) {
+	if len(source) > MaxSourceBytes {
+		return nil, compileError(errLongSource) // without the time that its digest would take
+	}
 	name := digestOf(source)
 	if s.scripts[name] == nil {
-		if err := s.add(name, source, tenure); err != nil {
+		if err := s.add(c, name, source, tenure); err != nil {
 			return nil, err
 		}
 	}
 	return s.Use(name[:]), nil
 }
 
-func (s *Cache) add(name digest, source []byte, tenure Tenure) error {
+func compileError(cause error) error {
+	return command.Errorf("ERR Error compiling script (new function): %v", cause)
+}
+
+func (s *Cache) add(c *command.Call, name digest, source []byte, tenure Tenure) error {
 	flags, code, err := ParseScript(source)
 	if err != nil {
 		return err
@@ -111,9 +118,9 @@ func (s *Cache) add(name digest, source []byte, tenure Tenure) error {
 		s.vm = newSandbox(s.engine, Script)
 	}
 	usedBytes := s.vm.lua.UsedBytes()
-	body, err := s.vm.compile(code)
+	body, err := s.vm.compile(c, code)
 	if err != nil {
-		return command.Errorf("ERR Error compiling script (new function): %v", err)
+		return compileError(err)
 	}
 	added := &cached{
 		Program: Program{Name: string(name[:]), Flags: flags, vm: s.vm, body: body},

@@ -2,6 +2,7 @@ package script
 
 import (
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/quoitdb/quoit/internal/acl"
@@ -16,6 +17,13 @@ import (
 const (
 	instructionsPerCommand = 100
 	instructionsPerStep    = 10
+)
+
+const (
+	// bytesPerInstruction is how much of an argument is copied in the time of one instruction.
+	bytesPerInstruction = 32
+	// numberBytes is room for any number as an argument.
+	numberBytes = 32
 )
 
 // call is redis.call, which raises an error reply.
@@ -61,24 +69,42 @@ func (s *sandbox) commandLine(l *lua.State) ([][]byte, error) {
 	if l.Top() == 0 {
 		return nil, command.Error("ERR Please specify at least one argument for this redis lib call")
 	}
+	sizeBytes := 0
+	for _, arg := range l.Args() {
+		if text, ok := arg.AsString(); ok {
+			sizeBytes += len(text)
+		} else if _, ok := arg.AsNumber(); ok {
+			sizeBytes += numberBytes
+		} else {
+			return nil, command.Error("ERR Lua redis lib command arguments must be strings or integers")
+		}
+	}
+	if sizeBytes > cap(s.argBytes) || s.argBytes == nil {
+		s.growArguments(sizeBytes)
+	}
 	args, room := s.args[:0], s.argBytes[:0]
 	for _, arg := range l.Args() {
 		start := len(room)
 		if text, ok := arg.AsString(); ok {
-			if size := start + len(text); size > keptArgBytes {
-				l.CheckMemory(size)
-				l.Work(len(text) / 32)
-			}
+			l.Work(len(text) / bytesPerInstruction)
 			room = append(room, text...)
-		} else if n, ok := arg.AsNumber(); ok {
-			room = appendArgument(room, n)
 		} else {
-			return nil, command.Error("ERR Lua redis lib command arguments must be strings or integers")
+			n, _ := arg.AsNumber()
+			room = appendArgument(room, n)
 		}
 		args = append(args, room[start:len(room):len(room)])
 	}
-	s.args, s.argBytes = args, room
+	s.args = args
 	return args, nil
+}
+
+// growArguments replaces the buffer, leaving nothing that points into the old one.
+func (s *sandbox) growArguments(sizeBytes int) {
+	s.args, s.argBytes = nil, nil
+	if sizeBytes > keptArgBytes {
+		s.lua.CheckMemory(sizeBytes)
+	}
+	s.argBytes = slices.Grow([]byte{}, sizeBytes)
 }
 
 // appendArgument spells a number without loss, unlike tostring.

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/quoitdb/quoit/internal/command"
+	"github.com/quoitdb/quoit/internal/lua"
 	"github.com/quoitdb/quoit/internal/rdb"
 )
 
@@ -82,6 +83,8 @@ func (s *shelf) add(libraries map[string]*Library) error {
 type Libraries struct {
 	engine *Engine
 	vm     *sandbox // nil until it is needed
+	// incoming holds the libraries read so far from a payload.
+	incoming shelf
 
 	// mu is held to change the shelf, and to read it outside the open transaction.
 	mu    sync.Mutex
@@ -124,6 +127,7 @@ func (l *Libraries) loadOnto(s *shelf, c *command.Call, source []byte, replace b
 	}
 	if l.vm == nil {
 		l.vm = newSandbox(l.engine, Function)
+		l.vm.lua.SetRoots(l.bodies)
 	}
 	library, err := l.vm.register(c, code)
 	if err != nil {
@@ -133,6 +137,20 @@ func (l *Libraries) loadOnto(s *shelf, c *command.Call, source []byte, replace b
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return name, s.add(map[string]*Library{name: library})
+}
+
+// bodies yields every function, since each keeps its upvalues from call to call.
+func (l *Libraries) bodies(yield func(lua.Value) bool) {
+	functions := slices.Collect(maps.Values(l.shelf.functions))
+	functions = slices.AppendSeq(functions, maps.Values(l.incoming.functions))
+	if l.vm.loading != nil {
+		functions = append(functions, l.vm.loading.functions...)
+	}
+	for _, function := range functions {
+		if !yield(function.body) {
+			return
+		}
+	}
 }
 
 // Delete removes a library, and reports whether there was one.
@@ -183,7 +201,8 @@ func (l *Libraries) read(c *command.Call, payload []byte) (shelf, error) {
 	if err != nil {
 		return shelf{}, command.Error("ERR DUMP payload version or checksum are wrong")
 	}
-	incoming := newShelf()
+	l.incoming = newShelf()
+	defer func() { l.incoming = shelf{} }()
 	for len(body) > 0 {
 		if body[0] == rdb.OpDraftFunction {
 			return shelf{}, command.Error("ERR Pre-GA function format not supported")
@@ -195,11 +214,11 @@ func (l *Libraries) read(c *command.Call, payload []byte) (shelf, error) {
 		if source, body, err = rdb.CutString(body[1:]); err != nil {
 			return shelf{}, command.Error("ERR Failed loading library payload")
 		}
-		if _, err := l.loadOnto(&incoming, c, source, false); err != nil {
+		if _, err := l.loadOnto(&l.incoming, c, source, false); err != nil {
 			return shelf{}, err
 		}
 	}
-	return incoming, nil
+	return l.incoming, nil
 }
 
 // Usage returns the size of the libraries, to any goroutine.

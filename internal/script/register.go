@@ -29,7 +29,7 @@ func (s *sandbox) loadAPI() *lua.Table {
 // register runs a library's code, and returns the library without its name and source.
 func (s *sandbox) register(c *command.Call, code []byte) (*Library, error) {
 	usedBytes := s.lua.UsedBytes()
-	body, err := s.compile(code)
+	body, err := s.compile(c, code)
 	if err != nil {
 		return nil, command.Errorf("ERR Error compiling function: %v", err)
 	}

@@ -1,6 +1,7 @@
 package script
 
 import (
+	"github.com/quoitdb/quoit/internal/command"
 	"github.com/quoitdb/quoit/internal/lua"
 	"github.com/quoitdb/quoit/internal/lua/bit"
 	"github.com/quoitdb/quoit/internal/lua/cjson"
@@ -14,6 +15,8 @@ import (
 const (
 	// MaxMemoryBytes bounds what a running program can reach.
 	MaxMemoryBytes = 1 << 30
+	// MaxSourceBytes bounds a program's source, so that compiling it fits in as much.
+	MaxSourceBytes = MaxMemoryBytes / compile.BytesPerSourceByte
 	// hookPeriod is how many instructions pass between two looks at the clock.
 	hookPeriod = 20_000
 )
@@ -130,9 +133,14 @@ func (s *sandbox) freeze(t *lua.Table) {
 	s.freeze(t.Metatable())
 }
 
+const errLongSource command.Error = "the source is too long"
+
 // compile returns the function whose body is code.
-func (s *sandbox) compile(code []byte) (lua.Value, error) {
-	proto, err := compile.Compile(s.kind.chunkName(), code)
+func (s *sandbox) compile(c *command.Call, code []byte) (lua.Value, error) {
+	if len(code) > MaxSourceBytes {
+		return lua.Nil(), errLongSource
+	}
+	proto, err := compile.Compile(s.kind.chunkName(), code, c.Tx.CheckLong)
 	if err != nil {
 		return lua.Nil(), err
 	}

@@ -39,12 +39,14 @@ func readError(t *testing.T, c *client.Client, prefix string) {
 
 func TestKillEndsAnyEndlessScript(t *testing.T) {
 	for name, source := range map[string]string{
-		"loop":       "while true do end",
-		"pcall":      "while true do pcall(function() while true do end end) end",
-		"coroutine":  "while true do coroutine.resume(coroutine.create(function() while true do end end)) end",
-		"commands":   "while true do redis.call('GET', 'k') redis.call('PING') end",
-		"refusals":   "while true do redis.pcall('NOPE') end",
-		"tail calls": "local function f() return f() end f()",
+		"loop":        "while true do end",
+		"pcall":       "while true do pcall(function() while true do end end) end",
+		"coroutine":   "while true do coroutine.resume(coroutine.create(function() while true do end end)) end",
+		"commands":    "while true do redis.call('GET', 'k') redis.call('PING') end",
+		"refusals":    "while true do redis.pcall('NOPE') end",
+		"long number": "local s = ('1'):rep(1e7) while true do pcall(redis.setresp, s) end",
+		"long error":  "local s = ('\\n'):rep(1e7) while true do redis.error_reply(s) end",
+		"tail calls":  "local function f() return f() end f()",
 	} {
 		t.Run(name, func(t *testing.T) {
 			runner, other := oneCore(t)

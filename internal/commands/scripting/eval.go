@@ -19,7 +19,7 @@ func (f family) eval(c *command.Call, readOnly bool) error {
 	if err != nil {
 		return err
 	}
-	program, err := f.Scripts.Load(c.Args[1], script.Evictable)
+	program, err := f.Scripts.Load(c, c.Args[1], script.Evictable)
 	if err != nil {
 		return err
 	}
@@ -42,7 +42,7 @@ func (f family) evalSHA(c *command.Call, readOnly bool) error {
 }
 
 func (f family) loadScript(c *command.Call) error {
-	program, err := f.Scripts.Load(c.Args[2], script.Pinned)
+	program, err := f.Scripts.Load(c, c.Args[2], script.Pinned)
 	if err == nil {
 		c.Reply.BulkString(program.Name)
 	}

@@ -21,7 +21,7 @@ func TestDescribeCallee(t *testing.T) {
 		"(function() end)()": " ",
 		"do local l end g()": "global g",
 	} {
-		chunk, err := compile.Compile("=test", []byte("local u return function() "+body+" end"))
+		chunk, err := compile.Compile("=test", []byte("local u return function() "+body+" end"), nil)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -19,6 +19,13 @@ const (
 	MaxJump           = 1<<17 - 1 // in instructions
 )
 
+const (
+	// BytesPerSourceByte is the memory that compiling and loading dense source takes.
+	BytesPerSourceByte = 64
+	// TokensPerPause is how many tokens Compile reads between two calls of pause.
+	TokensPerPause = 4096
+)
+
 // Error is a syntax error, worded as Lua words it.
 type Error string
 
@@ -26,8 +33,9 @@ func (e Error) Error() string { return string(e) }
 
 // Compile compiles source as a main chunk, and keeps no reference to it.
 // A chunkName such as "@user_script" makes errors start "user_script:1:".
-// Any error is an Error.
-func Compile(chunkName string, source []byte) (proto *code.Proto, err error) {
+// Any error is an Error. Unless pause is nil, it is called now and then, and
+// may panic to end the work.
+func Compile(chunkName string, source []byte, pause func()) (proto *code.Proto, err error) {
 	defer func() {
 		switch failure := recover().(type) {
 		case nil:
@@ -38,6 +46,7 @@ func Compile(chunkName string, source []byte) (proto *code.Proto, err error) {
 		}
 	}()
 	p := &parser{lexer: newLexer(chunkName, source), visible: map[string]*variable{}}
+	p.pause = pause
 	p.openFunction(0)
 	p.fn.IsVararg = true
 	p.advance()

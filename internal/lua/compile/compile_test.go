@@ -13,7 +13,7 @@ import (
 
 func mustCompile(t *testing.T, source string) *code.Proto {
 	t.Helper()
-	proto, err := compile.Compile("@user_script", []byte(source))
+	proto, err := compile.Compile("@user_script", []byte(source), nil)
 	if err != nil {
 		t.Fatalf("%.200s: %v", source, err)
 	}
@@ -66,7 +66,7 @@ func FuzzCompile(f *testing.F) {
 		f.Add([]byte(grammar.Damage(grammar.Program(seed), seed)))
 	}
 	f.Fuzz(func(t *testing.T, source []byte) {
-		proto, err := compile.Compile("=fuzz", source)
+		proto, err := compile.Compile("=fuzz", source, nil)
 		if err == nil {
 			verify(t, proto)
 		} else if _, ok := errors.AsType[compile.Error](err); !ok {

@@ -23,6 +23,9 @@ type lexer struct {
 	ahead    token
 	hasAhead bool
 
+	tokens int // read so far
+	pause  func()
+
 	words   map[string]word // keywords, and one copy of each name
 	scratch []byte
 }
@@ -56,6 +59,9 @@ func (l *lexer) syntaxError(message string) { l.failNear(message, l.token) }
 
 // advance makes the next token current.
 func (l *lexer) advance() {
+	if l.tokens++; l.tokens%TokensPerPause == 0 && l.pause != nil {
+		l.pause()
+	}
 	l.lastLine = l.line
 	if l.hasAhead {
 		l.token, l.hasAhead = l.ahead, false

@@ -54,7 +54,7 @@ func newState() *lua.State {
 
 // run returns a script's string, or the text of its error.
 func run(l *lua.State, script string) string {
-	proto, err := compile.Compile("@user_script", []byte(script))
+	proto, err := compile.Compile("@user_script", []byte(script), nil)
 	if err != nil {
 		return err.Error()
 	}

@@ -114,16 +114,21 @@ func setMetatable(l *lua.State) int {
 }
 
 func rawEqual(l *lua.State) int {
-	a, b := l.CheckAny(1), l.CheckAny(2)
-	text, _ := a.AsString()
-	l.Work(len(text) / bytesPerInstruction)
-	return l.Return(lua.Bool(lua.RawEqual(a, b)))
+	return l.Return(lua.Bool(lua.RawEqual(checkCompared(l, 1), l.CheckAny(2))))
 }
 
-func rawGet(l *lua.State) int { return l.Return(l.CheckTable(1).Get(l.CheckAny(2))) }
+// checkCompared is CheckAny, counting the work of hashing or comparing a string.
+func checkCompared(l *lua.State, i int) lua.Value {
+	v := l.CheckAny(i)
+	text, _ := v.AsString()
+	l.Work(len(text) / bytesPerInstruction)
+	return v
+}
+
+func rawGet(l *lua.State) int { return l.Return(l.CheckTable(1).Get(checkCompared(l, 2))) }
 
 func rawSet(l *lua.State) int {
-	l.RawSet(l.CheckTable(1), l.CheckAny(2), l.CheckAny(3))
+	l.RawSet(l.CheckTable(1), checkCompared(l, 2), l.CheckAny(3))
 	return l.Return(l.Arg(1))
 }
 

@@ -19,7 +19,7 @@ func newTestState() *lua.State {
 
 func run(t *testing.T, l *lua.State, source string) (lua.Value, *lua.Error) {
 	t.Helper()
-	proto, err := compile.Compile("=test", []byte(source))
+	proto, err := compile.Compile("=test", []byte(source), nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,12 +1,14 @@
 package stdlib
 
 import (
+	"strings"
+
 	"github.com/quoitdb/quoit/internal/lua"
 	"github.com/quoitdb/quoit/internal/lua/compile"
 )
 
-// compiledBytesPerByte is how much memory must be free for each byte of source that is compiled.
-const compiledBytesPerByte = 32
+// instructionsPerToken is what compiling a token counts as towards the hook.
+const instructionsPerToken = 8
 
 func (lib *library) loadString(l *lua.State) int {
 	source := l.CheckString(1)
@@ -37,9 +39,12 @@ func (lib *library) load(l *lua.State) int {
 }
 
 func returnCompiled(l *lua.State, name string, source []byte) int {
-	l.CheckMemory(len(source) * compiledBytesPerByte)
-	l.Work(len(source))
-	proto, err := compile.Compile(cString(name), source)
+	l.CheckMemory(len(source) * compile.BytesPerSourceByte)
+	l.Work(len(source) + len(name)/bytesPerInstruction)
+	if cut := cString(name); len(cut) < len(name) {
+		name = strings.Clone(cut) // or the rest would stay alive uncounted
+	}
+	proto, err := compile.Compile(name, source, func() { l.Work(compile.TokensPerPause * instructionsPerToken) })
 	if err != nil {
 		return returnPair(l, lua.Nil(), l.NewString(err.Error()))
 	}

@@ -10,6 +10,8 @@ import (
 const (
 	maxIntegerBytes  = 32
 	naturalAlignment = 8
+	// bytesPerInstruction is how much text is searched in the time of one instruction.
+	bytesPerInstruction = 32
 )
 
 type kind uint8
@@ -41,8 +43,15 @@ type format struct {
 
 // newFormat reads argument 1, up to any zero byte.
 func newFormat(l *lua.State) format {
-	text, _, _ := strings.Cut(l.CheckString(1), "\x00")
+	text, _ := untilZero(l, l.CheckString(1))
 	return format{l: l, rest: text, alignment: 1}
+}
+
+// untilZero returns s up to its first zero byte, or all of it, and counts the search.
+func untilZero(l *lua.State, s string) (text string, found bool) {
+	text, _, found = strings.Cut(s, "\x00")
+	l.Work(len(text) / bytesPerInstruction)
+	return text, found
 }
 
 func (f *format) more() bool { return f.rest != "" }

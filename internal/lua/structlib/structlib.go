@@ -5,7 +5,6 @@ package structlib
 
 import (
 	"math"
-	"strings"
 
 	"github.com/quoitdb/quoit/internal/lua"
 	"github.com/quoitdb/quoit/internal/lua/scratch"
@@ -152,7 +151,7 @@ func (r *reader) push(next field, bytes string) {
 		}
 		l.Push(l.CopyString(bytes))
 	case terminated:
-		s, _, found := strings.Cut(r.data[r.offset:], "\x00")
+		s, found := untilZero(l, r.data[r.offset:])
 		if !found {
 			l.Errorf("unfinished string in data")
 		}
@@ -169,7 +168,7 @@ func (r *reader) push(next field, bytes string) {
 
 // popSize takes back the last result, as the length of a "c0" field.
 func (r *reader) popSize() uint64 {
-	n, ok := r.l.Arg(r.l.Top()).ToNumber()
+	n, ok := r.l.ToNumber(r.l.Arg(r.l.Top()))
 	if !ok || r.l.Top() == r.base {
 		r.l.Errorf("format 'c0' needs a previous size")
 	}
