@@ -38,7 +38,8 @@ func keyspaceGenerators() []differ.Generator {
 		},
 		func(r *differ.Rand) differ.Command { return differ.Cmd("TYPE", r.AnyKey()) },
 		func(r *differ.Rand) differ.Command {
-			return differ.Cmd("OBJECT", r.Pick("REFCOUNT", "FREQ"), r.AnyKey())
+			// Redis also counts the replies that it has yet to send from a value.
+			return differ.Cmd("OBJECT", r.Pick("REFCOUNT", "FREQ"), r.AnyKey()).Relaxed(relax.Shape())
 		},
 		func(r *differ.Rand) differ.Command {
 			return differ.Cmd(r.Pick("DEL", "UNLINK"), r.AnyKey()).With(r.Maybe(r.AnyKey())...).Shrinks()
