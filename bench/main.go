@@ -47,8 +47,8 @@ func main() {
 func run() error {
 	only := flag.String("only", "", "run the rows whose names match this `regexp`; memory rows start with \"memory\", stalls with \"stall\"")
 	names := flag.String("servers", "quoit,redis,valkey", "the servers to measure; an absolute path is another build of quoit")
-	rounds := flag.Int("rounds", 9, "rounds to take the median of")
-	seconds := flag.Float64("seconds", 0.2, "length of each round")
+	rounds := flag.Int("rounds", 15, "rounds to take the median of")
+	seconds := flag.Float64("seconds", 0.1, "length of each round")
 	pause := flag.Duration("pause", 0, "after loading data, print each server's pid and wait this long, to attach a profiler")
 	flag.Parse()
 	if *rounds < 1 || *seconds <= 0 || flag.NArg() > 0 {
