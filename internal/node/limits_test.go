@@ -118,7 +118,11 @@ func TestIdleTimeoutSparesBlockedClients(t *testing.T) {
 		s.await("blocked_clients", 1)
 		s.Advance(60 * time.Second)
 		s.await("connected_clients", 3)
-		s.Advance(60 * time.Second)
+		// On the portable path the PONG may still have counted as being sent just now.
+		for range 2 {
+			s.Advance(60 * time.Second)
+			s.admin.Expect("PONG", "PING")
+		}
 		idle.expectLast("")
 		s.admin.Expect("(integer) 1", "RPUSH", "list", "a")
 		blocked.expect(request("list", "a"))
