@@ -35,8 +35,11 @@ var (
 // jones is the table of the polynomial that Redis uses. It never changes.
 var jones = crc64.MakeTable(0x95ac9329ac4bc9b5)
 
-// checksum undoes the two inversions that the standard library makes and Redis does not.
-func checksum(data []byte) uint64 { return ^crc64.Update(^uint64(0), jones, data) }
+// Checksum continues a sum, which starts at 0, over more data. It undoes the two
+// inversions that the standard library makes and Redis does not.
+func Checksum(sum uint64, data []byte) uint64 { return ^crc64.Update(^sum, jones, data) }
+
+func checksum(data []byte) uint64 { return Checksum(0, data) }
 
 // Seal appends the footer to a body.
 func Seal(body []byte) []byte {

@@ -37,9 +37,9 @@ const layers = `
 	internal/push
 	internal/store
 	internal/journal
-	internal/netloop internal/spec internal/config internal/stats
+	internal/netloop internal/spec internal/config internal/stats internal/spool
 	internal/resp
-	internal/slot internal/clock internal/glob internal/number internal/version`
+	internal/slot internal/clock internal/glob internal/number internal/version internal/disk`
 
 func within(dir, folder string) bool { return dir == folder || strings.HasPrefix(dir, folder+"/") }
 
