@@ -39,7 +39,7 @@ const layers = `
 	internal/journal
 	internal/netloop internal/spec internal/config internal/stats internal/spool
 	internal/resp
-	internal/slot internal/clock internal/glob internal/number internal/version internal/disk`
+	internal/disk internal/slot internal/clock internal/glob internal/number internal/version internal/disk`
 
 func within(dir, folder string) bool { return dir == folder || strings.HasPrefix(dir, folder+"/") }
 
