@@ -61,6 +61,9 @@ type Session interface {
 	Reset()
 	// Publish brings the client's Profile up to date.
 	Publish()
+	// SeenOffset returns the journal's offset after the last write that the client
+	// has made, or has waited for, before the running transaction.
+	SeenOffset() uint64
 
 	// The rest is for a script, whose transaction is the open one.
 
@@ -71,6 +74,8 @@ type Session interface {
 	CheckAccess(cmd *Command, args [][]byte, context string) error
 	// Refuse counts a call, of a known command or nil, that was not run, and its error.
 	Refuse(cmd *Command, err error)
+	// Refusal returns why the server's condition, such as being a replica, rules a command out, or nil.
+	Refusal(cmd *Command) error
 	// OutOfMemory reports whether the data is over maxmemory.
 	OutOfMemory() bool
 	// SetBusy makes other clients get an error for commands that are not
@@ -105,6 +110,8 @@ type Wait struct {
 	// RetryInMs, unless 0, runs the handler again that much later, with all its
 	// keys Ready, even if none has changed. It is renewed each time it blocks.
 	RetryInMs int64
+	// Awaited is set by Await.
+	Awaited Awaited
 }
 
 // ErrBlocked is what a handler returns, by way of Block, to wait.

@@ -60,7 +60,7 @@ func (c *Call) DeadlineMs(t Timing, arg []byte, low int64, name string) (int64, 
 
 // Passed reports whether a new deadline is due already, so that the command
 // deletes what it would have applied to.
-func (c *Call) Passed(deadlineMs int64) bool { return deadlineMs <= c.Tx.NowMs() }
+func (c *Call) Passed(deadlineMs int64) bool { return deadlineMs <= c.Tx.ExpiryMs() }
 
 // RewriteAsDel journals the deletion of a key.
 func (c *Call) RewriteAsDel(key []byte) { c.Rewrite([]byte("DEL"), key) }

@@ -34,8 +34,8 @@ type Command struct {
 	MayWrite bool
 	// MayWriteIf, unless nil, is MayWrite for only some calls.
 	MayWriteIf func(args [][]byte) bool
-	// DenyOOMIf, unless nil, says which calls are refused at the memory limit.
-	DenyOOMIf func(args [][]byte) bool
+	// FlagsOf, unless nil, gives a call's flags in place of the spec's.
+	FlagsOf func(args [][]byte) spec.Flag
 
 	name           string // what clients call it
 	sample         uint64
@@ -157,7 +157,22 @@ func (t *Table) Find(name []byte) *Command {
 // Resolve finds the command or subcommand that args call, and checks the arity.
 // With the error for a wrong arity it returns the command too.
 func (t *Table) Resolve(args [][]byte) (*Command, error) {
-	c := t.Find(args[0])
+	return t.Find(args[0]).resolve(args)
+}
+
+// ResolveOriginal is Resolve by the name that a command has unless it is renamed.
+// The journal uses those for the commands that the server itself makes up.
+func (t *Table) ResolveOriginal(args [][]byte) (*Command, error) {
+	var found *Command
+	for _, c := range t.byID {
+		if Is(args[0], c.Spec.Name) && c.Spec.Word() == c.Spec.Name {
+			found = c
+		}
+	}
+	return found.resolve(args)
+}
+
+func (c *Command) resolve(args [][]byte) (*Command, error) {
 	if c == nil {
 		return nil, errUnknownCommand(args)
 	}

@@ -16,7 +16,7 @@ func (w *worker) admit(r *request) error {
 	if r.err != nil {
 		return r.err
 	}
-	c, cmd, flags := r.client, r.command, r.command.Spec.Flags
+	c, cmd, flags := r.client, r.command, r.flags()
 	if cmd.Forbidden != nil {
 		if err := cmd.Forbidden(&c.Client); err != nil {
 			return err
@@ -30,16 +30,15 @@ func (w *worker) admit(r *request) error {
 		if context = "multi"; flags&spec.NoMulti != 0 {
 			return errNotInside
 		}
-		if cmd.Spec == &spec.Exec {
-			flags |= c.multi.flags
-		}
 	}
 	if err := w.CheckAccess(cmd, r.args, context); err != nil {
 		return err
 	}
-	switch {
-	case flags&spec.DenyOOM != 0 && w.OutOfMemory(), cmd.DenyOOMIf != nil && w.OutOfMemory() && cmd.DenyOOMIf(r.args):
+	switch err := w.engine.conditions.Load().refusal(r); {
+	case flags&spec.DenyOOM != 0 && w.OutOfMemory():
 		return command.ErrNoMemory
+	case err != nil:
+		return err
 	case c.Subscribed && !w.reply.RESP3 && !cmd.WhileSubscribed:
 		return command.Errorf("ERR Can't execute '%s': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are allowed in this context", cmd.Spec.Name)
 	case c.Monitor && (flags&(spec.Write|spec.ReadOnly) != 0 || cmd.MayWrite):
@@ -49,6 +48,21 @@ func (w *worker) admit(r *request) error {
 		return w.Busy()
 	}
 	return nil
+}
+
+// permissions are the flags that a transaction has only if all its commands do.
+const permissions = spec.Loading | spec.Stale
+
+// flags returns those of the request's command, as its script or its queue changes them.
+func (r *request) flags() spec.Flag {
+	cmd, multi := r.command, r.client.multi
+	switch {
+	case cmd.FlagsOf != nil:
+		return cmd.FlagsOf(r.args)
+	case cmd.Spec == &spec.Exec && multi != nil:
+		return (cmd.Spec.Flags | multi.flags) &^ multi.lacks
+	}
+	return cmd.Spec.Flags
 }
 
 // isPlain reports whether dispatch would do nothing but execute a simple command.

@@ -48,6 +48,7 @@ func (w *worker) serve(batch []*netloop.Conn[*client]) {
 	if w.runGroup(); w.detached {
 		return
 	}
+	w.tx.Announce()
 	if w.flush(); w.loop.mailbox.HasMail() {
 		w.loop.mailbox.Deliver()
 	}
@@ -129,9 +130,12 @@ func (w *worker) prepare(r *request) {
 
 // prepareAny is prepare for a request that is not a plain command on one key.
 func (w *worker) prepareAny(r *request) {
-	if r.command, r.err = w.engine.Table.Resolve(r.args); r.err != nil {
-		return
+	if r.command, r.err = w.engine.Table.Resolve(r.args); r.err == nil {
+		w.locateKeys(r)
 	}
+}
+
+func (w *worker) locateKeys(r *request) {
 	w.indexes = r.command.Spec.AppendKeyIndexes(w.indexes[:0], r.args)
 	first := len(w.keys)
 	w.keys = slices.Grow(w.keys, len(w.indexes))[:first+len(w.indexes)]

@@ -30,12 +30,17 @@ type waiter struct {
 	silenced  bool
 	onLoss    bool
 	timeoutMs int64
-	// Only its loop touches the timers.
+	// awaited is what it waits for, if that is not a key.
+	awaited command.Awaited
+	// Only its loop touches these.
+	stop              func()
 	timer, retryTimer *netloop.Timer
 
 	// mu is held by whoever is ending the wait, or trying to.
-	mu          sync.Mutex
-	done        bool
+	mu   sync.Mutex
+	done bool
+	// closes ends the connection after the reply.
+	closes      bool
 	links       []waitLink
 	reply       resp.Writer
 	needsOffset uint64
@@ -50,7 +55,7 @@ type waitLink struct {
 // locks are held.
 func (w *worker) block(r *request) *waiter {
 	e, c, wait := w.engine, w.owner, w.call.Wait
-	wt := &waiter{client: c, command: r.command, kind: wait.Kind, onLoss: wait.OnLoss, timeoutMs: wait.TimeoutMs, order: e.lastWaiter.Add(1), silenced: c.Silenced != 0}
+	wt := &waiter{client: c, command: r.command, kind: wait.Kind, onLoss: wait.OnLoss, timeoutMs: wait.TimeoutMs, awaited: wait.Awaited, order: e.lastWaiter.Add(1), silenced: c.Silenced != 0}
 	wt.reply.RESP3, wt.reply.LimitBytes = w.reply.RESP3, w.reply.LimitBytes
 	wt.args, _ = cloneArgs(r, nil)
 	if len(r.keys) > len(wait.Keys) {
@@ -101,10 +106,41 @@ func (w *worker) planRetry(wt *waiter) {
 func (w *worker) awaitWaiter() {
 	c, wt := w.owner, w.waiter
 	c.state, w.waiter = blocked, nil
+	e := w.engine
 	if wt.timeoutMs > 0 {
-		e := w.engine
-		wt.timer = c.loop.net.After(milliseconds(wt.timeoutMs), func() { e.interrupt(wt, (*resp.Writer).NullArray) })
+		wt.timer = c.loop.net.After(milliseconds(wt.timeoutMs), func() { e.interrupt(wt, wt.timedOut) })
 	}
+	if wt.awaited.Start != nil {
+		wt.stop = wt.awaited.Start(func(reply func(*resp.Writer) error) {
+			e.interrupt(wt, func(to *resp.Writer) {
+				if err := reply(to); err != nil {
+					wt.fail(err)
+				}
+			})
+		})
+	}
+}
+
+// isOptional reports whether there is a wait that its client may give up.
+func (wt *waiter) isOptional() bool {
+	return wt != nil && (wt.awaited.Start == nil || wt.awaited.TimedOut != nil)
+}
+
+func (wt *waiter) timedOut(reply *resp.Writer) {
+	if wt.awaited.TimedOut != nil {
+		wt.awaited.TimedOut(reply)
+	} else {
+		reply.NullArray()
+	}
+}
+
+// fail makes an error the reply of a wait that is being interrupted.
+func (wt *waiter) fail(err error) {
+	m := wt.client.loop.meter
+	wt.reply.Truncate(0)
+	wt.reply.Error(err.Error())
+	m.countError(err.Error())
+	m.countCommand(wt.command, func(t *commandTotals) { t.failed++ })
 }
 
 // interrupt ends a wait with a reply of its own, unless it is already over.
@@ -150,7 +186,12 @@ func (wt *waiter) wake() {
 	c.commands++
 	wt.timer.Stop()
 	wt.retryTimer.Stop()
-	c.resume()
+	if wt.stop != nil {
+		wt.stop()
+	}
+	if c.resume(); wt.closes && c.state == running {
+		c.state = closing
+	}
 	c.deliver(&wt.reply, wt.needsOffset)
 	c.receiveLater()
 }
@@ -164,19 +205,17 @@ func (e *Engine) cancelWait(c *client) (cancelled bool) {
 // Unblock ends a client's wait as if it had timed out, or with an error. It
 // reports whether the client was blocked.
 func (e *Engine) Unblock(id int64, withError bool) bool {
-	const errUnblocked = "UNBLOCKED client unblocked via CLIENT UNBLOCK"
+	const errUnblocked command.Error = "UNBLOCKED client unblocked via CLIENT UNBLOCK"
 	c := e.findClient(id)
 	if c == nil {
 		return false
 	}
 	wt := c.waiter.Load()
-	return wt != nil && e.interrupt(wt, func(reply *resp.Writer) {
-		if !withError {
-			reply.NullArray()
-			return
-		}
-		reply.Error(errUnblocked)
-		c.loop.meter.countError(errUnblocked)
-		c.loop.meter.countCommand(wt.command, func(t *commandTotals) { t.failed++ })
-	})
+	if !wt.isOptional() {
+		return false
+	}
+	if withError {
+		return e.interrupt(wt, func(*resp.Writer) { wt.fail(errUnblocked) })
+	}
+	return e.interrupt(wt, wt.timedOut)
 }

@@ -43,8 +43,10 @@ type client struct {
 	wokenEarly *waiter
 	killed     atomic.Bool
 
-	held      []heldReply
-	heldBytes int
+	// seenOffset is the end of the last write that its replies have shown.
+	seenOffset uint64
+	held       []heldReply
+	heldBytes  int
 	// later holds messages that must follow a reply which is on its way to the loop.
 	later      []heldReply
 	laterBytes int
@@ -90,7 +92,7 @@ func (c *client) settle() {
 		return
 	}
 	// A wait that cannot be cancelled has been served, and its reply is on its way.
-	if c.conn.Ended() && (c.paused || c.state == blocked && c.loop.engine.cancelWait(c) || c.state == running && !c.hasBacklog) {
+	if c.conn.Ended() && (c.paused || c.state == blocked && c.waiter.Load().isOptional() && c.loop.engine.cancelWait(c) || c.state == running && !c.hasBacklog) {
 		c.state = closing
 	}
 	if c.state == closing {

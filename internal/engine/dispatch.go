@@ -71,9 +71,13 @@ func (w *worker) execute(r *request) bool {
 	} else {
 		busy = w.begin(r)
 	}
-	// A pause begins under every lock, so one that is not seen here begins later.
-	if tx.KeepExpired = false; (busy != nil || w.engine.pause.Load() != nil) && w.mustWait(r, busy) {
-		return false
+	// A pause or a new role begins under every lock, so one that is not seen here begins later.
+	e := w.engine
+	tx.KeepExpired, w.condition = false, e.conditions.Load()
+	if busy != nil || e.pause.Load() != nil || w.condition != nil || e.Journal.Full() {
+		if !w.mayGoOn(r, busy) {
+			return c.state != parked
+		}
 	}
 	w.refreshClock()
 	w.current, w.call.MayBlock = r, !cmd.Simple && cmd.Spec.Flags&spec.Blocking != 0
@@ -106,21 +110,31 @@ func (w *worker) begin(r *request) (busy *store.Lock) {
 	return busy
 }
 
-// mustWait parks a client whose lock is busy, or whom a pause covers.
-func (w *worker) mustWait(r *request, busy *store.Lock) bool {
-	c := r.client
-	switch {
-	case busy != nil:
+// mayGoOn reports whether a request that has tried for its locks can run. If not, it
+// has none, and either its client is parked or it has been refused.
+func (w *worker) mayGoOn(r *request, busy *store.Lock) bool {
+	c, e := r.client, w.engine
+	if busy != nil {
 		c.state = parked
 		c.lockFailures++
 		busy.Notify(c.wakeUp)
-	case w.heldByPause(r):
-		w.tx.Commit()
-	default:
-		w.tx.KeepExpired = w.engine.pause.Load() != nil && !r.mayWrite()
 		return false
 	}
-	return true
+	switch err := w.condition.refusal(r); {
+	case err != nil:
+		w.tx.Commit()
+		w.reject(r, err)
+	case w.heldByPause(r):
+		w.tx.Commit()
+	case e.Journal.Full() && e.Journal.Writing() && r.mayWrite() && w.condition.writeRefusal() == nil:
+		w.tx.Commit()
+		c.state = parked
+		e.Journal.OnceRoom(c.wakeUp)
+	default:
+		w.tx.KeepExpired = (e.pause.Load() != nil || w.condition.keepsKeys()) && (!r.mayWrite() || w.condition.writeRefusal() != nil)
+		return true
+	}
+	return false
 }
 
 // invoke calls a handler inside the running transaction, writes its error and

@@ -36,9 +36,7 @@ type Options struct {
 	Config *config.Config
 	Clock  *clock.Clock
 	Log    *slog.Logger
-	// Journal may be nil.
-	Journal *journal.Journal
-	Loops   int
+	Loops  int
 	// Portable makes the loops do without epoll.
 	Portable bool
 	// SystemBytes is the memory that the process may use.
@@ -60,8 +58,9 @@ type settings struct {
 // Engine serves the clients of one keyspace.
 type Engine struct {
 	Options
-	settings  settings
-	gate      *journal.Gate // nil if replies never wait
+	settings settings
+	// Journal is the keyspace's.
+	Journal   *journal.Journal
 	loops     []*loop
 	clients   clientList
 	observers observers
@@ -72,8 +71,11 @@ type Engine struct {
 		*worker
 	}
 	meters []*meter
-	office push.Office
-	pause  atomic.Pointer[pause]
+	// background is the meter of the workers that belong to no loop.
+	background *meter
+	conditions conditions
+	office     push.Office
+	pause      atomic.Pointer[pause]
 	// busy is the error that clients get while a script runs too long.
 	busy     atomic.Pointer[error]
 	stopping atomic.Bool
@@ -90,7 +92,7 @@ type Engine struct {
 // New builds an engine, which does nothing until Start.
 func New(options Options) *Engine {
 	cfg := options.Config
-	e := &Engine{Options: options, settings: settings{
+	e := &Engine{Options: options, Journal: options.Keyspace.Journal(), settings: settings{
 		protectedMode: cfg.Bool("protected-mode"),
 		maxClients:    cfg.Int("maxclients"),
 		idleSeconds:   cfg.Int("timeout"),
@@ -102,6 +104,7 @@ func New(options Options) *Engine {
 	}}
 	e.observers.keyspace = options.Keyspace
 	e.clients.byID = map[int64]*client{}
+	e.background = e.newMeter()
 	return e
 }
 
@@ -117,31 +120,35 @@ func (e *Engine) Start() error {
 		}
 		e.loops = append(e.loops, l)
 	}
-	background := e.newMeter()
-	e.errands.worker = e.newWorker(nil, background)
-	if e.Journal != nil {
-		e.attachJournal()
-	}
-	e.janitor.start(e, e.newWorker(nil, background))
+	e.errands.worker = e.newWorker(nil, e.background)
+	e.Journal.Gate.OnChange(func() {
+		for _, l := range e.loops {
+			l.noteRelease()
+		}
+	})
+	e.janitor.start(e, e.newWorker(nil, e.background))
 	for _, l := range e.loops {
 		e.goroutines.Go(l.run)
 	}
 	return nil
 }
 
-func (e *Engine) attachJournal() {
-	tx := e.errands.tx
-	tx.WaitOpen()
-	tx.SetJournal(e.Journal)
-	tx.Commit()
-	if e.gate = e.Journal.Gate; e.gate != nil {
-		e.gate.OnRelease(func() {
-			for _, l := range e.loops {
-				l.noteRelease()
-			}
-		})
-	}
+// Exclusively runs a task in the open transaction, with every lock, and waits for
+// that. No loop or handler may call it.
+func (e *Engine) Exclusively(task func(tx *store.Tx)) {
+	w := e.newWorker(nil, e.background)
+	w.tx.WaitOpen()
+	w.tx.LockAll()
+	w.startLap()
+	task(w.tx)
+	w.tx.EndCommand()
+	w.commit()
+	w.endLap()
+	w.tx.Announce()
 }
+
+// Changes returns how many changes commands have made since the start.
+func (e *Engine) Changes() int64 { return e.sum(false).Changes }
 
 // Close ends every connection of a started engine, and waits for its goroutines.
 func (e *Engine) Close() {
@@ -178,7 +185,12 @@ func (e *Engine) ExpireNow() {
 // SetActiveExpiry says whether to remove expired keys that nobody asks for.
 func (e *Engine) SetActiveExpiry(on bool) { e.keepsExpired.Store(!on) }
 
-func (e *Engine) expiresActively() bool { return !e.keepsExpired.Load() && e.currentPause() == nil }
+func (e *Engine) expiresActively() bool { return !e.keepsExpired.Load() && e.mayDropKeys() }
+
+// mayDropKeys reports whether the server may now remove keys of its own accord.
+func (e *Engine) mayDropKeys() bool {
+	return e.currentPause() == nil && !e.conditions.Load().keepsKeys()
+}
 
 // errand runs a task, which may wait, on a worker that belongs to no loop.
 func (e *Engine) errand(task func(*worker)) {
@@ -188,5 +200,6 @@ func (e *Engine) errand(task func(*worker)) {
 	w.startLap()
 	task(w)
 	w.endLap()
+	w.tx.Announce()
 	w.congested = nil
 }

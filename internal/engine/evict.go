@@ -25,7 +25,7 @@ func (w *worker) makeRoom() (more bool) {
 	if !w.overMemoryLimit() {
 		return false
 	}
-	if e.currentPause() != nil {
+	if !e.mayDropKeys() {
 		w.isFull = true
 		return false
 	}

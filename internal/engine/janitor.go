@@ -79,10 +79,12 @@ func (j *janitor) round() {
 
 // pace repeats a step until it returns false or the budget is spent.
 func (j *janitor) pace(step func(spent time.Duration) (more bool)) {
+	defer j.worker.tx.Announce()
 	clock := j.engine.Clock
 	start := clock.Real()
 	for now, sliceStart := start, start; now-start < choreBudget && step(now-start); {
 		if now = clock.Real(); now-sliceStart > choreSlice {
+			j.worker.tx.Announce()
 			time.Sleep(choreRest)
 			sliceStart = clock.Real()
 			start += sliceStart - now

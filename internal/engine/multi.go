@@ -12,12 +12,13 @@ import (
 type transaction struct {
 	calls []queuedCall
 	// keys are those of the watches and of every call, for EXEC to lock.
-	keys      []store.Key
-	open      bool
-	mayWrite  bool
-	flags     spec.Flag
-	spoiled   bool // a command was refused
-	sizeBytes int
+	keys     []store.Key
+	open     bool
+	mayWrite bool
+	// flags has those that any call has, and lacks the permissions that any lacks.
+	flags, lacks spec.Flag
+	spoiled      bool // a command was refused
+	sizeBytes    int
 }
 
 type queuedCall struct {
@@ -52,10 +53,8 @@ func (t *transaction) add(r *request) {
 	t.calls = append(t.calls, queuedCall{r.command, args})
 	t.open = t.open || r.command.IsOpen != nil && r.command.IsOpen(args)
 	t.mayWrite = t.mayWrite || r.mayWrite()
-	t.flags |= r.command.Spec.Flags
-	if r.command.DenyOOMIf != nil && r.command.DenyOOMIf(args) {
-		t.flags |= spec.DenyOOM
-	}
+	flags := r.flags()
+	t.flags, t.lacks = t.flags|flags, t.lacks|permissions&^flags
 	t.sizeBytes += r.sizeBytes + len(args)*argOverheadBytes
 }
 

@@ -20,8 +20,8 @@ func (w *worker) Invoke(cmd *command.Command, args [][]byte, reply *resp.Writer)
 	w.owner.commands++
 	call.Args, call.Reply, call.Rewritten, call.InScript = outerArgs, outerReply, rewritten, false
 	// A script can publish without end, so its messages go on to where the limits
-	// of their clients apply. With a journal they must wait for their offset.
-	if w.outbox.Swollen() && !w.tx.Journaling() {
+	// of their clients apply. Those after a journalled change must wait for its offset.
+	if w.outbox.Swollen() && !w.tx.HasEffects() {
 		w.postMessages()
 	}
 	// The script will use the arguments' memory again.
@@ -58,6 +58,11 @@ func (w *worker) SetBusy(err error) {
 	}
 	busy := err // so that only this path allocates
 	e.busy.Store(&busy)
+	e.unparkAll()
+}
+
+// unparkAll has every parked client try again, and so learn of a new refusal.
+func (e *Engine) unparkAll() {
 	for _, l := range e.loops {
 		l.net.Post(func() { l.net.Each(func(conn *netloop.Conn[*client]) { conn.Owner.unpark() }) })
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/quoitdb/quoit/internal/netloop"
+	"github.com/quoitdb/quoit/internal/resp"
 )
 
 // heldReply is output that waits until the journal is safe up to its offset.
@@ -19,8 +20,8 @@ func (c *client) send(output []byte, needsOffset uint64) {
 	if len(output) == 0 || c.state == closed {
 		return
 	}
-	l := c.loop
-	if len(c.held) == 0 && (needsOffset == 0 || needsOffset <= l.engine.gate.Safe()) {
+	l, gate := c.loop, &c.loop.engine.Journal.Gate
+	if len(c.held) == 0 && needsOffset <= gate.Safe() {
 		c.conn.Send(output)
 		return
 	}
@@ -34,7 +35,7 @@ func (c *client) send(output []byte, needsOffset uint64) {
 	}
 	l.gated = append(l.gated, c)
 	// A release before the flag went up would not have been passed on.
-	if l.hasGated.Store(true); needsOffset <= l.engine.gate.Safe() {
+	if l.hasGated.Store(true); needsOffset <= gate.Safe() || gate.Failure() != nil {
 		l.noteRelease()
 	}
 }
@@ -48,7 +49,7 @@ func (l *loop) noteRelease() {
 
 func (l *loop) releaseHeld() {
 	l.hasGated.Store(true)
-	safe := l.engine.gate.Safe()
+	safe, failure := l.engine.Journal.Gate.Safe(), l.engine.Journal.Gate.Failure()
 	l.gated = slices.DeleteFunc(l.gated, func(c *client) bool {
 		for len(c.held) > 0 && c.held[0].offset <= safe {
 			c.conn.Send(c.held[0].bytes)
@@ -56,9 +57,26 @@ func (l *loop) releaseHeld() {
 			c.held[0], c.held = heldReply{}, c.held[1:]
 			c.conn.Schedule() // to be settled once that is written
 		}
+		if len(c.held) > 0 && failure != nil {
+			c.abandonHeld(failure)
+		}
 		return len(c.held) == 0
 	})
 	if len(l.gated) == 0 {
 		l.hasGated.Store(false)
 	}
 }
+
+// abandonHeld disconnects a client whose replies may never become true. Its commands
+// have run, so no reply could say either that they have or that they have not.
+func (c *client) abandonHeld(cause error) {
+	var last resp.Writer
+	last.Error(cause.Error())
+	c.held, c.heldBytes = nil, 0
+	c.conn.Send(last.Bytes())
+	c.loop.net.Flush()
+	c.close()
+}
+
+// SeenOffset implements command.Session.
+func (w *worker) SeenOffset() uint64 { return max(w.owner.seenOffset, w.needsOffset) }

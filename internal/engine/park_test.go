@@ -2,10 +2,9 @@ package engine
 
 import (
 	"strconv"
-	"sync/atomic"
 	"testing"
 
-	"github.com/quoitdb/quoit/internal/journal"
+	"github.com/quoitdb/quoit/internal/store"
 	"github.com/quoitdb/quoit/internal/store/index"
 	wire "github.com/quoitdb/quoit/internal/testkit/client"
 )
@@ -70,21 +69,18 @@ func TestSourceStaysReservedWhileABlockedMoveAwaitsItsDestination(t *testing.T) 
 	pusher.Expect(`["job"]`, "LRANGE", "b", "0", "-1")
 }
 
-type offsetReader struct{ offset atomic.Uint64 }
-
-func (r *offsetReader) Receive(_ []byte, endOffset uint64) { r.offset.Store(endOffset) }
-
 func TestGateHoldsWhateverRevealsAnUnsafeWrite(t *testing.T) {
-	reader, gate := &offsetReader{}, &journal.Gate{}
-	h := newHarness(t, Options{Loops: 2, Journal: journal.New(reader, gate)})
+	h := newHarness(t, Options{Loops: 2})
+	h.Exclusively(func(*store.Tx) { h.Journal.Follow() })
+	gate := h.Journal.Hold()
 	written := func(c *wire.Client, args ...string) {
-		before := reader.offset.Load()
+		before := h.Journal.Offset()
 		c.Send(args...)
-		wire.Eventually(t, "the write", func() bool { return reader.offset.Load() > before })
+		wire.Eventually(t, "the write", func() bool { return h.Journal.Offset() > before })
 	}
 	writer, onlooker, scanner, popper := h.connect(), h.connect(), h.connect(), h.connect()
 	written(writer, "SET", "a", "1")
-	first := reader.offset.Load()
+	first := h.Journal.Offset()
 	h.pipeline(onlooker, "GET a\nPING\n")
 	scanner.Send("DBSIZE")
 	for _, c := range []*wire.Client{writer, onlooker, scanner} {
@@ -103,10 +99,10 @@ func TestGateHoldsWhateverRevealsAnUnsafeWrite(t *testing.T) {
 	h.expectSilence(popper)
 	h.expectSilence(onlooker)
 	// A quiet key does not wait, unless it shares the busy one's place in the gate.
-	if gate.Needs(index.Hash([]byte("a"))) == first {
+	if h.Journal.Gate.Needs(index.Hash([]byte("a"))) == first {
 		scanner.Expect(`"1"`, "GET", "a")
 	}
-	gate.Release(reader.offset.Load())
+	gate.Release(h.Journal.Offset())
 	h.expect(popper, `["jobs", "x"]`)
 	h.expect(onlooker, "(integer) 0")
 	h.expect(writer, "(integer) 1")
@@ -114,7 +110,7 @@ func TestGateHoldsWhateverRevealsAnUnsafeWrite(t *testing.T) {
 	written(writer, "FLUSHALL")
 	onlooker.Send("GET", "a")
 	h.expectSilence(onlooker)
-	gate.Release(reader.offset.Load())
+	gate.Release(h.Journal.Offset())
 	h.expect(onlooker, "(nil)")
 }
 

@@ -33,6 +33,8 @@ type worker struct {
 	sawLargeInput bool
 	// current is the request that runs, until it is detached.
 	current *request
+	// condition is the server's as its transaction began.
+	condition *condition
 	// waiter is set if that has blocked.
 	waiter   *waiter
 	detached bool
@@ -92,6 +94,7 @@ func (c *client) deliver(replies *resp.Writer, needsOffset uint64) {
 		c.noteOutputCutOff()
 		c.close()
 	default:
+		c.seenOffset = max(c.seenOffset, needsOffset)
 		c.sentBytes += int64(replies.Len())
 		c.publish()
 		c.send(replies.Bytes(), needsOffset)
@@ -113,6 +116,7 @@ func (w *worker) RunsLong() {
 		w.group[i].client.parser.Rewind()
 	}
 	w.current, w.detached = nil, true
+	w.tx.Announce()
 	l.net.Abandon()
 	w.engine.goroutines.Go(l.run)
 }
@@ -120,6 +124,7 @@ func (w *worker) RunsLong() {
 // rejoin gives a detached client back to its loop.
 func (w *worker) rejoin() {
 	w.endLap()
+	w.tx.Announce()
 	c := w.owner
 	c.loop.net.Post(func() {
 		c.resume()

@@ -1,23 +1,90 @@
 package journal
 
-import "sync/atomic"
+import (
+	"math"
+	"slices"
+	"sync"
+	"sync/atomic"
+)
 
 const recentSlots = 1 << 15
 
-// Gate tells which offset a reply depends on, and how far the stream is safe.
-// It remembers recent writes by key hash, so that a read of a quiet key does
-// not wait. Keys that share a slot only make each other wait longer.
+// Gate tells which offset a reply depends on, and how far the stream is safe: as
+// far as every Hold has released. It remembers recent writes by key hash, so that
+// a read of a quiet key does not wait. Keys that share a slot only make each other
+// wait longer.
 type Gate struct {
-	recent [recentSlots]atomic.Uint64
+	safe   atomic.Uint64 // the highest number while there is no Hold
 	floor  atomic.Uint64 // the last write to every key at once
-	safe   atomic.Uint64
-	wake   atomic.Pointer[func()]
+	recent [recentSlots]atomic.Uint64
+
+	mu      sync.Mutex
+	holds   []*Hold
+	failure atomic.Pointer[error]
+	wake    atomic.Pointer[func()]
+}
+
+// Hold is one party's say over when replies may leave. Any goroutine may use it.
+type Hold struct {
+	gate *Gate
+	// These are guarded by the gate's mutex.
+	released uint64
+	failure  error
+}
+
+// Hold makes the replies that depend on later writes wait for a new party too.
+func (j *Journal) Hold() *Hold {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.Gate.add(j.end.Offset)
+}
+
+func (g *Gate) add(offset uint64) *Hold {
+	h := &Hold{gate: g, released: offset}
+	g.edit(func() { g.holds = append(g.holds, h) })
+	return h
+}
+
+// Release declares the stream safe up to an offset.
+func (h *Hold) Release(offset uint64) { h.gate.edit(func() { h.released = max(h.released, offset) }) }
+
+// Fail says that nothing more can be released for now, or with nil that it can again.
+// Meanwhile a client whose reply would wait is sent the cause and disconnected.
+func (h *Hold) Fail(cause error) { h.gate.edit(func() { h.failure = cause }) }
+
+// Drop ends the party's say. It may be called again.
+func (h *Hold) Drop() {
+	g := h.gate
+	g.edit(func() { g.holds = slices.DeleteFunc(g.holds, func(other *Hold) bool { return other == h }) })
+}
+
+// edit changes the holds, and passes on what follows from that.
+func (g *Gate) edit(change func()) {
+	g.mu.Lock()
+	change()
+	safe, failure := uint64(math.MaxUint64), (*error)(nil)
+	for _, h := range g.holds {
+		if safe = min(safe, h.released); h.failure != nil {
+			cause := h.failure
+			failure = &cause
+		}
+	}
+	g.safe.Store(safe)
+	g.failure.Store(failure)
+	g.mu.Unlock()
+	if wake := g.wake.Load(); wake != nil {
+		(*wake)()
+	}
 }
 
 func raise(v *atomic.Uint64, to uint64) {
 	for old := v.Load(); old < to && !v.CompareAndSwap(old, to); old = v.Load() {
 	}
 }
+
+// Guarded reports whether there is any Hold. If there is none after a transaction
+// has appended, no reply will wait for it, and it need not Mark.
+func (g *Gate) Guarded() bool { return g.safe.Load() != math.MaxUint64 }
 
 // Mark notes a write to the key with the given hash.
 func (g *Gate) Mark(hash, offset uint64) { raise(&g.recent[hash%recentSlots], offset) }
@@ -33,13 +100,14 @@ func (g *Gate) Needs(hash uint64) uint64 {
 // Safe returns the offset up to which replies may leave.
 func (g *Gate) Safe() uint64 { return g.safe.Load() }
 
-// OnRelease sets the function that hears of each Release.
-func (g *Gate) OnRelease(wake func()) { g.wake.Store(&wake) }
-
-// Release declares the stream safe up to an offset.
-func (g *Gate) Release(offset uint64) {
-	raise(&g.safe, offset)
-	if wake := g.wake.Load(); wake != nil {
-		(*wake)()
+// Failure returns why later offsets will not become safe for now, or nil.
+func (g *Gate) Failure() error {
+	if failure := g.failure.Load(); failure != nil {
+		return *failure
 	}
+	return nil
 }
+
+// OnChange sets the function that hears when Safe or Failure may have changed. It
+// must neither wait nor use the journal.
+func (g *Gate) OnChange(wake func()) { g.wake.Store(&wake) }

@@ -32,7 +32,6 @@ type Options struct {
 	Loops int
 	// Portable does without epoll.
 	Portable bool
-	Journal  *journal.Journal
 }
 
 // Node is a running server.
@@ -69,7 +68,7 @@ func Start(options Options) (*Node, error) {
 	table, info := command.NewTable(), stats.NewRegistry()
 	n.engine = engine.New(engine.Options{
 		Keyspace: n.keyspace, Table: table, Config: cfg, Clock: n.clock, Log: log,
-		Journal: options.Journal, Loops: loops, Portable: options.Portable, SystemBytes: systemMemoryBytes(),
+		Loops: loops, Portable: options.Portable, SystemBytes: systemMemoryBytes(),
 	})
 	n.listeners = newListeners(cfg, log, n.engine.AcceptAs)
 	n.addInfo(info, cfg)
@@ -94,6 +93,12 @@ func Start(options Options) (*Node, error) {
 // Addrs returns the addresses that the node listens on: those of port, then those
 // of tls-port, whose Network is "tls", then the Unix socket.
 func (n *Node) Addrs() []net.Addr { return n.listeners.addrs() }
+
+// Follow returns a reader of the journal from now on.
+func (n *Node) Follow() (reader *journal.Reader) {
+	n.engine.Exclusively(func(*store.Tx) { reader = n.engine.Journal.Follow() })
+	return reader
+}
 
 // Loops returns how many loops serve clients.
 func (n *Node) Loops() int { return n.engine.Loops }

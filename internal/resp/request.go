@@ -132,6 +132,29 @@ func shortBulkLength(in []byte, at int) (n, next int) {
 	return 0, 0
 }
 
+// IsExactly reports whether a request that was parsed into some args is just what
+// AppendCommand would make of them. Like Redis, the parser takes any two bytes for
+// the end of a line, which would let damage to a stored command pass.
+func IsExactly(request []byte, args [][]byte) bool {
+	at := 1 + digits(len(args))
+	for _, arg := range args {
+		start := at + 3 + digits(len(arg))
+		end := start + 2 + len(arg)
+		if end > len(request) || string(request[at:at+2]) != "\r\n" || string(request[start:start+2]) != "\r\n" {
+			return false
+		}
+		at = end
+	}
+	return len(args) > 0 && string(request[at:]) == "\r\n"
+}
+
+func digits(n int) (count int) {
+	for count = 1; n >= 10; n /= 10 {
+		count++
+	}
+	return count
+}
+
 // resume checks the rest of an unfinished request and reports whether it is whole.
 func (p *Parser) resume(in []byte) (bool, error) {
 	for p.argsLeft > 0 {

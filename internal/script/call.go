@@ -140,6 +140,8 @@ func (s *sandbox) admit(args [][]byte) (*command.Command, error) {
 	switch {
 	case r.readOnly && (writes || cmd.MayWrite):
 		return cmd, command.Error("ERR Write commands are not allowed from read-only scripts.")
+	case r.call.Session.Refusal(cmd) != nil:
+		return cmd, r.call.Session.Refusal(cmd)
 	case r.wrote || !writes:
 		// Nothing rolls back, so a program that has begun to write may go on.
 	case cmd.Spec.Flags&spec.DenyOOM != 0 && r.program.Flags&Undeclared != 0 && r.call.Session.OutOfMemory():

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/quoitdb/quoit/internal/command"
+	"github.com/quoitdb/quoit/internal/spec"
 	"github.com/quoitdb/quoit/internal/resp"
 )
 
@@ -42,8 +43,22 @@ func (f Flags) Names() []string {
 // MayWrite reports whether the program keeps the right to write.
 func (f Flags) MayWrite() bool { return f&NoWrites == 0 }
 
-// NeedsMemory reports whether the program may not start at the memory limit.
-func (f Flags) NeedsMemory() bool { return f&(NoWrites|AllowOOM|Undeclared) == 0 }
+// Adjust returns the flags of a command that runs the program, given its usual ones.
+func (f Flags) Adjust(flags spec.Flag) spec.Flag {
+	if f&Undeclared != 0 {
+		return flags
+	}
+	if f&AllowStale == 0 {
+		flags &^= spec.Stale
+	}
+	if f&NoWrites == 0 {
+		flags |= spec.Write
+	}
+	if f&(NoWrites|AllowOOM) == 0 {
+		flags |= spec.DenyOOM
+	}
+	return flags
+}
 
 const shebang = "#!"
 

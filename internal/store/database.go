@@ -18,10 +18,10 @@ type DatabaseStats struct {
 	WithTimedFields int
 }
 
-// Stats describes a database.
+// Stats describes a database. So that it can be reported while the log has failed,
+// its reply does not wait for the commit gate unless the caller says DependOnAll.
 func (tx *Tx) Stats(id int) DatabaseStats {
 	tx.LockAll()
-	tx.dependOnAll()
 	var stats DatabaseStats
 	db := tx.ks.databases[id].Load()
 	if db == nil {
@@ -61,7 +61,7 @@ func (tx *Tx) Scan(cursor uint64, count int, visit func(name []byte, kind Kind))
 		position = records.Scan(position, max(count, 1), func(ref arena.Ref) {
 			count--
 			tx.Step()
-			if record(ref).expired(tx.nowMs) {
+			if record(ref).expired(tx.expiryMs) {
 				expired = append(expired, bytes.Clone(keyOfRecord(ref)))
 			} else {
 				visit(keyOfRecord(ref), record(ref).kind())
@@ -71,7 +71,7 @@ func (tx *Tx) Scan(cursor uint64, count int, visit func(name []byte, kind Kind))
 			p++
 		}
 	}
-	tx.dependOnAll()
+	tx.DependOnAll()
 	for _, name := range expired {
 		tx.Release(tx.Peek(name))
 	}
@@ -86,13 +86,13 @@ func (tx *Tx) RandomKey() (name []byte, found bool) {
 	db := tx.ks.database(tx.db)
 	for tries := 0; ; {
 		records := tx.randomTable(db)
-		tx.dependOnAll()
+		tx.DependOnAll()
 		if records == nil {
 			return nil, false
 		}
 		ref := records.Random(tx.random)
 		// Where expired keys stay, all might have, so one is returned in the end.
-		if tries++; !record(ref).expired(tx.nowMs) || tx.KeepExpired && tries > 100 {
+		if tries++; !record(ref).expired(tx.expiryMs) || tx.KeepExpired && tries > 100 {
 			return keyOfRecord(ref), true
 		}
 		tx.Release(tx.Peek(bytes.Clone(keyOfRecord(ref))))
@@ -148,8 +148,7 @@ func (tx *Tx) Swap(a, b int) {
 
 func (tx *Tx) changeAll() {
 	tx.LockAll()
-	tx.Changes++
-	tx.wroteAll = tx.Journaling()
+	tx.ChangedEverything()
 }
 
 // reportExisting reports a change to each observed key of database id that is
@@ -159,7 +158,7 @@ func (tx *Tx) reportExisting(id int, contents ...*database) {
 		for _, db := range contents {
 			rec := record(db.tables[PartitionOf(key.Slot)].records.Find(key.Hash, key.Name))
 			// A key that expired where it was watched has changed too.
-			if rec != 0 && (!rec.expired(tx.nowMs) || db == tx.ks.databases[id].Load()) {
+			if rec != 0 && (!rec.expired(tx.expiryMs) || db == tx.ks.databases[id].Load()) {
 				tx.report(id, &key, EventSilent)
 				break
 			}

@@ -1,17 +1,8 @@
 package store
 
-import "github.com/quoitdb/quoit/internal/journal"
-
-// SetJournal starts, replaces or, with nil, stops the journal. The transaction
-// must be open and must not have changed anything.
-func (tx *Tx) SetJournal(j *journal.Journal) {
-	tx.LockAll()
-	tx.ks.journal = j
-}
-
 // Journaling reports whether Journal keeps anything. The transaction must be
 // open or hold a key.
-func (tx *Tx) Journaling() bool { return tx.ks.journal != nil }
+func (tx *Tx) Journaling() bool { return tx.ks.journal.Writing() && !tx.replaying }
 
 // Journal adds a command that repeats a change in the selected database. It must
 // give the same result whenever it runs: deadlines absolute, choices made.
@@ -21,35 +12,61 @@ func (tx *Tx) Journal(args ...[]byte) {
 	}
 }
 
+// HasEffects reports whether Seal has anything to journal.
+func (tx *Tx) HasEffects() bool { return !tx.effects.Empty() }
+
 func (tx *Tx) appendEffects() {
 	j := tx.ks.journal
 	offset := j.Append(&tx.effects)
-	if j.Gate != nil {
+	if j.Gate.Guarded() {
 		for _, hash := range tx.written {
 			j.Gate.Mark(hash, offset)
 		}
 		if tx.wroteAll {
 			j.Gate.MarkAll(offset)
 		}
-		tx.needsOffset = offset
 	}
+	tx.needsOffset, tx.unannounced = offset, true
 	if tx.written, tx.wroteAll = tx.written[:0], false; cap(tx.written) > keptItems {
 		tx.written = nil
 	}
 }
 
+// Relay passes on the bytes of the transaction that is being replayed, after which
+// db is selected.
+func (tx *Tx) Relay(transaction []byte, db int) {
+	tx.ks.journal.Relay(transaction, db)
+	tx.unannounced = true
+}
+
+// Announce wakes the journal's readers if anything has been journalled since the
+// last call. The transaction's owner must call it before it rests.
+func (tx *Tx) Announce() {
+	if tx.unannounced {
+		tx.unannounced = false
+		tx.ks.journal.Announce()
+	}
+}
+
 // dependOn notes that the reply may reveal a key's state.
 func (tx *Tx) dependOn(hash uint64) {
-	if gate := tx.ks.journal.Gate; gate != nil {
+	if gate := &tx.ks.journal.Gate; gate.Guarded() {
 		tx.needsOffset = max(tx.needsOffset, gate.Needs(hash))
 	}
 }
 
-// dependOnAll notes that the reply may reveal the state of any key held.
-func (tx *Tx) dependOnAll() {
-	if j := tx.ks.journal; j != nil && j.Gate != nil {
-		tx.needsOffset = j.Offset()
+// DependOnAll notes that the reply may reveal the state of any key held.
+func (tx *Tx) DependOnAll() {
+	if j := tx.ks.journal; tx.Journaling() && j.Gate.Guarded() {
+		tx.needsOffset = max(tx.needsOffset, j.Offset())
 	}
+}
+
+// ChangedEverything notes a change, such as to the functions, that is to no key but
+// may show in any reply.
+func (tx *Tx) ChangedEverything() {
+	tx.Changes++
+	tx.wroteAll = tx.Journaling()
 }
 
 // report passes a change to the gate and to the key's observers.

@@ -84,8 +84,9 @@ type Keyspace struct {
 	databases  []atomic.Pointer[database] // nil until used
 	limits     atomic.Pointer[Limits]
 
+	journal *journal.Journal
+
 	// These change only under every lock, so any one lock guards a read.
-	journal  *journal.Journal
 	snapshot *Snapshot
 	epoch    flags // the epochFlag of records that no snapshot still needs
 
@@ -106,6 +107,7 @@ func New(databases, threads int) *Keyspace {
 	ks := &Keyspace{
 		arena:     arena.New(min(2*threads-1, 32)),
 		databases: make([]atomic.Pointer[database], databases),
+		journal:   journal.New(),
 	}
 	ks.SetLimits(DefaultLimits())
 	return ks
@@ -116,6 +118,9 @@ func (ks *Keyspace) Close() { ks.arena.Close() }
 
 // SetLimits applies to changes from now on.
 func (ks *Keyspace) SetLimits(limits Limits) { ks.limits.Store(&limits) }
+
+// Journal returns the stream of the keyspace's changes.
+func (ks *Keyspace) Journal() *journal.Journal { return ks.journal }
 
 // Databases returns the number of databases.
 func (ks *Keyspace) Databases() int { return len(ks.databases) }

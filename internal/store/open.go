@@ -58,7 +58,7 @@ func (tx *Tx) Peek(name []byte) *Entry {
 	if tx.Journaling() {
 		tx.dependOn(e.key.Hash)
 	}
-	if e.rec != 0 && e.rec.expired(tx.nowMs) {
+	if e.rec != 0 && e.rec.expired(tx.expiryMs) {
 		e.expire()
 	}
 	return e

@@ -39,10 +39,13 @@ type Tx struct {
 	hooks  Hooks
 	random *rand.Rand
 	nowMs  int64
-	usage  Usage
-	access uint32
-	victim victim
-	db     int
+	// expiryMs is nowMs, unless the transaction is replaying.
+	expiryMs  int64
+	replaying bool
+	usage     Usage
+	access    uint32
+	victim    victim
+	db        int
 
 	isOpen    bool
 	holding   [Partitions]bool
@@ -63,6 +66,7 @@ type Tx struct {
 	written     []uint64 // hashes of changed keys, for the gate
 	wroteAll    bool
 	needsOffset uint64
+	unannounced bool
 
 	steps   int
 	since   time.Time
@@ -82,11 +86,24 @@ func (ks *Keyspace) NewTx(hooks Hooks) *Tx {
 // and Commit.
 func (tx *Tx) SetClock(nowMs int64) {
 	tx.nowMs, tx.usage = nowMs, tx.Limits().Usage
+	if !tx.replaying {
+		tx.expiryMs = nowMs
+	}
 	tx.access = freshAccess(tx.usage, nowMs)
 }
 
 // NowMs returns the transaction's time, in Unix milliseconds.
 func (tx *Tx) NowMs() int64 { return tx.nowMs }
+
+// ExpiryMs returns the time against which deadlines are judged.
+func (tx *Tx) ExpiryMs() int64 { return tx.expiryMs }
+
+// Replay makes the Tx, for good, one that repeats changes made elsewhere or earlier.
+// Those include each expiry, so it finds nothing expired; and it journals nothing.
+func (tx *Tx) Replay() { tx.replaying, tx.expiryMs = true, 0 }
+
+// Replaying reports whether Replay has been called.
+func (tx *Tx) Replaying() bool { return tx.replaying }
 
 // Rand returns the source for a command's random choices.
 func (tx *Tx) Rand() *rand.Rand { return tx.random }

@@ -50,6 +50,7 @@ func randomKey(c *command.Call) error {
 
 func dbSize(c *command.Call) error {
 	c.Reply.Int(c.Tx.Stats(c.Tx.DB()).Keys)
+	c.Tx.DependOnAll()
 	return nil
 }
 

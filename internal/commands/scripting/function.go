@@ -24,7 +24,7 @@ func (f family) fcall(c *command.Call, readOnly bool) error {
 }
 
 // changed counts a change to the libraries, so that the command is journalled.
-func changed(c *command.Call) { c.Tx.Changes++ }
+func changed(c *command.Call) { c.Tx.ChangedEverything() }
 
 func errTooManyOptions(c *command.Call) error {
 	return command.Errorf("ERR unknown subcommand or wrong number of arguments for '%.128s'. Try FUNCTION HELP.", c.Args[1])

@@ -50,7 +50,7 @@ func addRunners(t *command.Table, plain, readOnly *spec.Command, run func(c *com
 			t.AnnounceScript(c)
 			return run(c, s == readOnly)
 		}).Open()
-		cmd.DenyOOMIf = func(args [][]byte) bool { return flagsOf(args[1]).NeedsMemory() }
+		cmd.FlagsOf = func(args [][]byte) spec.Flag { return flagsOf(args[1]).Adjust(s.Flags) }
 		if s == plain {
 			cmd.MayWriteIf = func(args [][]byte) bool { return flagsOf(args[1]).MayWrite() }
 		}

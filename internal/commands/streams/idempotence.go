@@ -45,7 +45,7 @@ func (d *idempotence) repeats(c *command.Call, s *stream.Stream, fields [][]byte
 	if d.token == nil {
 		d.token = tokenOf(fields)
 	}
-	if s == nil {
+	if s == nil || c.Tx.Replaying() { // it did add an entry, whatever the clock says now
 		return false
 	}
 	id, found := s.Producers().Lookup(d.producer, d.token, uint64(c.Tx.NowMs()))

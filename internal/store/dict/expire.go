@@ -8,7 +8,7 @@ import (
 
 // mayHaveExpired is false if no field has expired.
 func (d Dict) mayHaveExpired() bool {
-	return d.e.HasTimedFields() && d.earliestMs() < d.e.Tx().NowMs()
+	return d.e.HasTimedFields() && d.earliestMs() < d.e.Tx().ExpiryMs()
 }
 
 // countExpired returns the number of fields that are stored but hidden.
@@ -25,13 +25,13 @@ func (d Dict) countExpired() (count int) {
 	visit := func(ref arena.Ref) int64 {
 		tx.Step()
 		field := b.element(ref)
-		if field.dueBefore(tx.NowMs()) {
+		if field.dueBefore(tx.ExpiryMs()) {
 			count++
 		}
 		return field.DeadlineMs
 	}
-	for cursor := b.table.Sweep(0, tx.NowMs(), visit); cursor != 0; {
-		cursor = b.table.Sweep(cursor, tx.NowMs(), visit)
+	for cursor := b.table.Sweep(0, tx.ExpiryMs(), visit); cursor != 0; {
+		cursor = b.table.Sweep(cursor, tx.ExpiryMs(), visit)
 	}
 	return count
 }
@@ -57,7 +57,7 @@ func (d Dict) DropExpiredAmong(names [][]byte, stride int) {
 func (d Dict) findTimed(name []byte) Place {
 	p, tx := d.findStored(name), d.e.Tx()
 	switch {
-	case !p.element().dueBefore(tx.NowMs()):
+	case !p.element().dueBefore(tx.ExpiryMs()):
 		return p
 	case tx.KeepExpired:
 		return Place{}
@@ -117,11 +117,11 @@ func (d Dict) dropSome() (checked int) {
 	}
 	b, tx := d.box(), d.e.Tx()
 	var expired []arena.Ref
-	b.sweepCursor = b.table.Sweep(b.sweepCursor, tx.NowMs(), func(ref arena.Ref) int64 {
+	b.sweepCursor = b.table.Sweep(b.sweepCursor, tx.ExpiryMs(), func(ref arena.Ref) int64 {
 		checked++
 		tx.Step()
 		field := b.element(ref)
-		if field.dueBefore(tx.NowMs()) {
+		if field.dueBefore(tx.ExpiryMs()) {
 			expired = append(expired, ref)
 			return 0
 		}
@@ -138,7 +138,7 @@ func (d Dict) dropSome() (checked int) {
 func (d Dict) expiredPacked(data []byte) (names [][]byte, end int) {
 	for end = firstAt(data); end < len(data); {
 		field, next := d.next(data, end)
-		if !field.dueBefore(d.e.Tx().NowMs()) {
+		if !field.dueBefore(d.e.Tx().ExpiryMs()) {
 			break
 		}
 		names, end = append(names, field.Name), next

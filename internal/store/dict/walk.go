@@ -12,7 +12,7 @@ import (
 // must not change meanwhile.
 func (d Dict) All() iter.Seq2[[]byte, []byte] {
 	return func(yield func(name, value []byte) bool) {
-		d.walk(d.e.Tx().NowMs(), func(_ Position, name, value []byte, _ int64) bool { return yield(name, value) })
+		d.walk(d.e.Tx().ExpiryMs(), func(_ Position, name, value []byte, _ int64) bool { return yield(name, value) })
 	}
 }
 
@@ -73,7 +73,7 @@ func (d Dict) Scan(cursor uint64, count int, visit func(name, value []byte)) uin
 		next = b.table.Scan(next, count, func(ref arena.Ref) {
 			tx.Step()
 			name := nameAt(ref)
-			if value, deadlineMs := b.after(ref, name); !dueBefore(deadlineMs, tx.NowMs()) {
+			if value, deadlineMs := b.after(ref, name); !dueBefore(deadlineMs, tx.ExpiryMs()) {
 				visit(name, value)
 			}
 			count--
@@ -104,7 +104,7 @@ func (d Dict) elementAt(p Position) Element {
 // Positions yields every element's position, in the order of All.
 func (d Dict) Positions() iter.Seq[Position] {
 	return func(yield func(Position) bool) {
-		d.walk(d.e.Tx().NowMs(), func(p Position, _, _ []byte, _ int64) bool { return yield(p) })
+		d.walk(d.e.Tx().ExpiryMs(), func(p Position, _, _ []byte, _ int64) bool { return yield(p) })
 	}
 }
 
@@ -117,7 +117,7 @@ func (d Dict) Random() Position {
 	// Listing the live fields is worth its cost only if few of them are.
 	const tries = 100
 	for range tries {
-		if p := d.randomStored(); !d.elementAt(p).dueBefore(d.e.Tx().NowMs()) {
+		if p := d.randomStored(); !d.elementAt(p).dueBefore(d.e.Tx().ExpiryMs()) {
 			return p
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/quoitdb/quoit/internal/journal"
 	"github.com/quoitdb/quoit/internal/store"
 	"github.com/quoitdb/quoit/internal/store/hash"
 	"github.com/quoitdb/quoit/internal/store/storetest"
@@ -41,7 +40,7 @@ func (w *world) Changed(changes []store.Change) {
 	}
 }
 
-func (w *world) Receive(transaction []byte, _ uint64) {
+func (w *world) readJournal(transaction []byte) {
 	for _, word := range strings.Fields(string(transaction)) {
 		if word[0] != '*' && word[0] != '$' {
 			w.journal = append(w.journal, word)
@@ -238,7 +237,7 @@ func TestExpiryInAReadIsAChangeOfItsOwn(t *testing.T) {
 		w.ks.SetLimits(store.Limits{HashEntries: entries, HashValueBytes: 64})
 		w.fill("k", 2, storetest.NowMs+2)
 		w.fill("k", 1, storetest.NowMs+1)
-		w.tx.SetJournal(journal.New(w, nil))
+		reader := w.ks.Journal().Follow()
 		w.ks.ObserveAll(1)
 		w.tx.Cut(w)
 		changes := w.tx.Changes
@@ -250,6 +249,7 @@ func TestExpiryInAReadIsAChangeOfItsOwn(t *testing.T) {
 			w.tx.EndCommand()
 			w.tx.Seal()
 		}
+		w.readJournal(reader.Peek(nil)[0])
 		slices.Sort(w.saved)
 		got := fmt.Sprint(w.events, w.journal, w.saved, w.tx.Changes-changes)
 		if want := "[hexpired[0] hexpired[1] del[]] [SELECT 0 HDEL k 0 HDEL k 1] [0 1] 0"; got != want {

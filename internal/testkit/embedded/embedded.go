@@ -23,8 +23,8 @@ func Start(t testing.TB) *testkit.Server { return With()(t) }
 func With(flags ...string) testkit.Starter {
 	return func(t testing.TB) *testkit.Server {
 		t.Helper()
-		var tape Tape
-		n := Node(t, node.Options{Clock: clock.Stopped(time.Now()), Journal: journal.New(&tape, nil)}, flags...)
+		n := Node(t, node.Options{Clock: clock.Stopped(time.Now())}, flags...)
+		tape := Record(t, n.Follow())
 		return &testkit.Server{Addr: n.Addrs()[0].String(), Now: n.Now, Advance: n.Advance, Journal: tape.Bytes}
 	}
 }
@@ -48,22 +48,40 @@ func Node(t testing.TB, options node.Options, flags ...string) *node.Node {
 	return n
 }
 
-// Tape is a journal's reader that keeps everything.
+// Tape keeps all that a journal's reader is given.
 type Tape struct {
 	mu     sync.Mutex
+	reader *journal.Reader
 	stream []byte
 }
 
-// Receive implements journal.Reader.
-func (t *Tape) Receive(transaction []byte, _ uint64) {
+// Record fills a Tape until the test ends.
+func Record(t testing.TB, reader *journal.Reader) *Tape {
+	tape := &Tape{reader: reader}
+	var recording sync.WaitGroup
+	recording.Go(func() {
+		for {
+			select {
+			case <-reader.Ready():
+				tape.catchUp()
+			case <-t.Context().Done():
+				return
+			}
+		}
+	})
+	t.Cleanup(recording.Wait)
+	return tape
+}
+
+func (t *Tape) catchUp() []byte {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.stream = append(t.stream, transaction...)
+	for _, part := range t.reader.Peek(nil) {
+		t.stream = append(t.stream, part...)
+		t.reader.Advance(len(part))
+	}
+	return t.stream
 }
 
 // Bytes returns a copy of the stream so far.
-func (t *Tape) Bytes() []byte {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return bytes.Clone(t.stream)
-}
+func (t *Tape) Bytes() []byte { return bytes.Clone(t.catchUp()) }

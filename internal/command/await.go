@@ -1,0 +1,29 @@
+package command
+
+import "github.com/quoitdb/quoit/internal/resp"
+
+// Finish ends a wait with what reply writes, or with the error that it returns. Any
+// goroutine may call it; it does not wait, and does nothing if the wait is over.
+type Finish func(reply func(*resp.Writer) error)
+
+// Awaited is something other than a key that a command waits for, such as the disk.
+type Awaited struct {
+	// Start runs on the client's loop, with no lock held, and must not wait. What
+	// it returns, unless nil, is called there once the wait has ended for any reason.
+	Start func(Finish) (stop func())
+	// TimeoutMs is 0 to wait for ever.
+	TimeoutMs int64
+	// TimedOut writes the reply to a timeout or to CLIENT UNBLOCK. If it is nil,
+	// neither those nor the end of the client's input cut the wait short.
+	TimedOut func(*resp.Writer)
+}
+
+// MayAwait is false inside MULTI or a script, and for a command that is replayed.
+func (c *Call) MayAwait() bool { return !c.InMulti && !c.InScript && !c.Tx.Replaying() }
+
+// Await makes the client wait, with no reply yet, and the handler returns its result.
+// The call must be one that MayAwait. Args are not valid in the functions.
+func (c *Call) Await(awaited Awaited) error {
+	c.Wait = Wait{TimeoutMs: awaited.TimeoutMs, Awaited: awaited}
+	return ErrBlocked
+}

@@ -1,0 +1,141 @@
+package engine
+
+import (
+	"cmp"
+	"sync"
+	"sync/atomic"
+
+	"github.com/quoitdb/quoit/internal/command"
+	"github.com/quoitdb/quoit/internal/resp"
+	"github.com/quoitdb/quoit/internal/spec"
+)
+
+const (
+	errLoading     command.Error = "LOADING Redis is loading the dataset in memory"
+	errReadOnly    command.Error = "READONLY You can't write against a read only replica."
+	errStale       command.Error = "MASTERDOWN Link with MASTER is down and replica-serve-stale-data is set to 'no'."
+	errStaleScript command.Error = "ERR Can not execute the command on a stale replica"
+	errDemoted     command.Error = "UNBLOCKED force unblock from blocking operation, instance state changed (master -> replica?)"
+)
+
+// Cause is a reason to refuse writes.
+type Cause uint8
+
+// The causes, in the order of their precedence. The failures refuse PING too.
+const (
+	SaveFailed Cause = iota
+	LogFailed
+	TooFewReplicas
+	causes
+)
+
+// Role is the server's part in replication. The zero Role is a primary's.
+type Role struct {
+	// Replica leaves expiry and eviction to another server.
+	Replica bool
+	// ReadOnly refuses clients' writes, and Stale all that concerns data.
+	ReadOnly, Stale bool
+}
+
+// condition is what keeps a server from taking every command. It never changes; a
+// new one replaces it. An ordinary primary's is nil.
+type condition struct {
+	Role
+	loading  bool
+	refusals [causes]error
+}
+
+// conditions holds the present one.
+type conditions struct {
+	atomic.Pointer[condition]
+	editing sync.Mutex
+}
+
+func (e *Engine) editCondition(edit func(*condition)) {
+	e.conditions.editing.Lock()
+	defer e.conditions.editing.Unlock()
+	next := *cmp.Or(e.conditions.Load(), &condition{})
+	if edit(&next); next.Role == (Role{}) && !next.loading && next.writeRefusal() == nil {
+		e.conditions.Store(nil)
+	} else {
+		e.conditions.Store(&next)
+	}
+	e.unparkAll()
+}
+
+// SetLoading starts or ends the refusal of commands that need the data. Those that
+// are running may still finish, unless the caller holds every lock.
+func (e *Engine) SetLoading(on bool) { e.editCondition(func(c *condition) { c.loading = on }) }
+
+// RefuseWrites makes err the reply to writes, or with nil lifts that cause.
+func (e *Engine) RefuseWrites(cause Cause, err error) {
+	e.editCondition(func(c *condition) { c.refusals[cause] = err })
+}
+
+// SetRole changes the role. To become a replica, the caller must hold every lock.
+// Blocked clients are then disconnected, since what they wait for would be a write.
+func (e *Engine) SetRole(role Role) {
+	var demoted bool
+	e.editCondition(func(c *condition) { demoted, c.Role = role.Replica && !c.Replica, role })
+	if !demoted {
+		return
+	}
+	for _, c := range e.allClients() {
+		if wt := c.waiter.Load(); wt.isOptional() {
+			e.interrupt(wt, func(*resp.Writer) {
+				wt.closes = true
+				wt.fail(errDemoted)
+			})
+		}
+	}
+}
+
+// keepsKeys reports whether expired keys must stay, and none be evicted.
+func (c *condition) keepsKeys() bool {
+	return c != nil && (c.Replica || c.loading || c.refusals[LogFailed] != nil)
+}
+
+func (c *condition) diskFailure() error { return cmp.Or(c.refusals[SaveFailed], c.refusals[LogFailed]) }
+
+// writeRefusal returns why no client may write, or nil.
+func (c *condition) writeRefusal() error {
+	switch {
+	case c == nil:
+		return nil
+	case c.diskFailure() != nil:
+		return c.diskFailure()
+	case c.ReadOnly:
+		return errReadOnly
+	}
+	return c.refusals[TooFewReplicas]
+}
+
+// refusal returns why a request may not run, or nil.
+func (c *condition) refusal(r *request) error {
+	if c == nil {
+		return nil
+	}
+	switch flags := r.flags(); {
+	case flags&spec.Write != 0 && c.writeRefusal() != nil:
+		return c.writeRefusal()
+	case r.command.Spec == &spec.Ping && c.diskFailure() != nil:
+		return c.diskFailure()
+	case c.Stale && flags&spec.Stale == 0:
+		return errStale
+	case c.loading && flags&spec.Loading == 0:
+		return errLoading
+	}
+	return nil
+}
+
+// Refusal implements command.Session. A script sees one condition throughout.
+func (w *worker) Refusal(cmd *command.Command) error {
+	switch c, flags := w.condition, cmd.Spec.Flags; {
+	case c == nil:
+	case c.Stale && flags&spec.Stale == 0:
+		return errStaleScript
+	case flags&spec.Write != 0:
+		return c.writeRefusal()
+	}
+	return nil
+}
