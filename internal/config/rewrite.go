@@ -111,18 +111,18 @@ func (s *cell) line(name string) string {
 		words = []string{"no", "one"}
 	case len(words) == 0:
 		words = []string{cmp.Or(v.unabridged, v.text)}
-	case len(words) == 1 && strings.ContainsAny(quote(words[0])[1:], `\' `):
+	case len(words) == 1 && strings.ContainsAny(Quote(words[0])[1:], `\' `):
 		// A list's lone argument is split again when it is read.
-		words = []string{quote(words[0])}
+		words = []string{Quote(words[0])}
 	}
 	line := []string{name}
 	for _, word := range words {
-		line = append(line, quote(word))
+		line = append(line, Quote(word))
 	}
 	return strings.Join(line, " ")
 }
 
-func quote(word string) string {
+func Quote(word string) string {
 	quoted := []byte{'"'}
 	for _, c := range []byte(word) {
 		switch {

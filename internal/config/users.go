@@ -82,7 +82,7 @@ func userWords(args []string) []string {
 func (u User) line() string {
 	line := []string{"user"}
 	for _, word := range append([]string{u.Name}, u.Rules...) {
-		if quoted := quote(word); len(quoted) > len(word)+2 || strings.ContainsAny(word, "' ") {
+		if quoted := Quote(word); len(quoted) > len(word)+2 || strings.ContainsAny(word, "' ") {
 			word = quoted
 		}
 		line = append(line, word)
