@@ -5,6 +5,7 @@ QUOIT_PEERS ?= $(CURDIR)/.peers
 export QUOIT_PEERS
 
 REDIS_VERSION  := 8.8.0
+REDIS7_VERSION := 7.0.12
 VALKEY_VERSION := 9.1.0
 LINT_VERSION   := 2.12.2
 
@@ -44,6 +45,7 @@ interop: peers apps
 
 peers:
 	$(call install,redis,redis-server,$(REDIS_VERSION))
+	$(call install,redis7,redis-server,$(REDIS7_VERSION))
 	$(call install,valkey,valkey-server,$(VALKEY_VERSION))
 
 apps:

@@ -13,14 +13,22 @@ import (
 	"testing"
 )
 
-// Path finds a peer's program, such as "redis-cli" or "valkey-server".
+// The servers, as Path, Start and StartIn name them.
+const (
+	Redis  = "redis-server"
+	Redis7 = "redis7-server"
+	Valkey = "valkey-server"
+)
+
+// Path finds a peer's program, such as "redis-cli" or "valkey-server". Those of
+// Redis 7.0 go by names such as "redis7-check-rdb".
 func Path(program string) (string, error) {
 	root, err := installDir()
 	if err != nil {
 		return "", err
 	}
 	family, _, _ := strings.Cut(program, "-")
-	path := filepath.Join(root, family, "bin", program)
+	path := filepath.Join(root, family, "bin", strings.Replace(program, "redis7-", "redis-", 1))
 	if _, err := os.Stat(path); err != nil {
 		return "", fmt.Errorf("%s is not installed; run `make peers`: %w", program, err)
 	}
@@ -53,7 +61,7 @@ func installDir() (string, error) {
 	return "", errors.New("not inside the repository; set QUOIT_PEERS to where `make peers` installed the peers")
 }
 
-// Start runs an installed server, "redis-server" or "valkey-server", with extra
+// Start runs an installed server, such as Redis, with extra
 // settings such as "--maxclients", "10". The caller must stop it.
 func Start(program string, settings ...string) (*Server, error) {
 	path, err := Path(program)
@@ -66,13 +74,30 @@ func Start(program string, settings ...string) (*Server, error) {
 // StartRedis runs Redis until the test ends.
 func StartRedis(t testing.TB, settings ...string) *Server {
 	t.Helper()
-	return startForTest(t, "redis-server", settings)
+	return startForTest(t, Redis, settings)
 }
 
 // StartValkey runs Valkey until the test ends.
 func StartValkey(t testing.TB, settings ...string) *Server {
 	t.Helper()
-	return startForTest(t, "valkey-server", settings)
+	return startForTest(t, Valkey, settings)
+}
+
+// StartRedis7 runs Redis 7.0 until the test ends.
+func StartRedis7(t testing.TB, settings ...string) *Server {
+	t.Helper()
+	return startForTest(t, Redis7, settings)
+}
+
+// StartIn runs a server on the data in a folder, which Stop leaves as it is. It
+// returns once the server has loaded that data.
+func StartIn(t testing.TB, program, dir string, settings ...string) *Server {
+	t.Helper()
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return startForTest(t, program, append([]string{"--dir", dir}, settings...))
 }
 
 func startForTest(t testing.TB, program string, settings []string) *Server {

@@ -69,7 +69,8 @@ func launchOnce(command, settings []string) (*Server, error) {
 	return s, nil
 }
 
-// answers reports whether this process, and not another test's, serves the port.
+// answers reports whether this process, and not another test's, serves the port,
+// and has loaded its data.
 func (s *Server) answers() (bool, error) {
 	select {
 	case <-s.exited:
@@ -79,8 +80,9 @@ func (s *Server) answers() (bool, error) {
 	conn, dialErr := client.Dial(s.Addr)
 	if dialErr == nil {
 		defer conn.Close()
-		info, err := conn.Do("INFO", "server")
+		info, err := conn.Do("INFO")
 		ours := strings.Contains(info.Text, fmt.Sprintf("process_id:%d\r", s.Pid()))
+		ours = ours && !strings.Contains(info.Text, "\nloading:1\r")
 		return err == nil && (ours || strings.HasPrefix(info.Text, "NOAUTH")), nil
 	}
 	return false, nil
