@@ -17,18 +17,17 @@ const (
 	ziplistLongSize = 0xfe
 )
 
-func openZiplist(data []byte) *row {
-	r := &row{reader: reader{data: data}}
-	r.require(r.unsigned(4) == uint64(len(data)))
+func openZiplist(r *row) {
+	sizeBytes := uint64(len(r.data))
+	r.require(r.unsigned(4) == sizeBytes)
 	lastOffset := r.unsigned(4)
 	r.promise(r.unsigned(2))
 	r.dropEndMark()
 	r.cut = func(r *row) element {
 		e := cutZiplist(r)
-		r.require(len(r.data) > 0 || lastOffset+r.previousBytes+1 == uint64(len(data)))
+		r.require(len(r.data) > 0 || lastOffset+r.previousBytes+1 == sizeBytes)
 		return e
 	}
-	return r
 }
 
 // shortSize reads a size in a ziplist or a zipmap: one byte, or a mark and four.
@@ -71,8 +70,7 @@ func cutZiplist(r *row) (e element) {
 // openZipmap reads the oldest form of a small hash:
 //
 //	| pairs 1, or 254 if unknown | size, name | size, padding's size 1, value, padding | ... | 0xff |
-func openZipmap(data []byte) *row {
-	r := &row{reader: reader{data: data}}
+func openZipmap(r *row) {
 	pairs := r.unsigned(1)
 	r.left, r.counted = 2*int64(pairs), pairs < ziplistLongSize
 	r.dropEndMark()
@@ -85,17 +83,15 @@ func openZipmap(data []byte) *row {
 		r.take(paddingBytes)
 		return element{text: text}
 	}
-	return r
 }
 
 // openIntset reads integers in ascending order. All numbers are little-endian:
 //
 //	| width 4 | count 4 | integer | ...
-func openIntset(data []byte) *row {
-	r := &row{reader: reader{data: data}, counted: true}
+func openIntset(r *row) {
 	widthBytes := r.unsigned(4)
 	r.require(widthBytes == 2 || widthBytes == 4 || widthBytes == 8)
-	r.left = int64(r.unsigned(4))
+	r.left, r.counted = int64(r.unsigned(4)), true
 	var last element
 	r.cut = func(r *row) element {
 		n := r.signed(widthBytes)
@@ -103,5 +99,4 @@ func openIntset(data []byte) *row {
 		last = integerElement(n)
 		return last
 	}
-	return r
 }

@@ -20,48 +20,83 @@ type Codec struct {
 	Retention stream.Retention
 }
 
-// decoder builds one value in a scratch Entry.
-type decoder struct {
+// Decoder builds values in scratch Entries, one after another.
+type Decoder struct {
 	reader
-	Codec
-	form Form
-	tx   *store.Tx
-	e    *store.Entry
+	codec   Codec
+	tx      *store.Tx
+	form    Form
+	name    []byte
+	e       *store.Entry
+	lastRow row
+}
+
+// NewDecoder returns a Decoder that takes its Entries from tx.
+func (c Codec) NewDecoder(tx *store.Tx) *Decoder {
+	return &Decoder{reader: reader{room: &room{}}, codec: c, tx: tx}
 }
 
 // CutValue reads a value from the start of data into an Entry from Tx.Scratch. It
 // changes no key and ignores the clock: fields that are due expire once they are
 // in a key. An empty collection, other than a stream, is corrupt.
 func (c Codec) CutValue(tx *store.Tx, form Form, data []byte) (scratch *store.Entry, rest []byte, err error) {
-	d := decoder{reader: reader{data: data}, Codec: c, form: form, tx: tx}
-	if form.Version == versionValkey && form.Type > typeTimedHashEarly {
+	if form.kind() == store.Any {
 		return nil, nil, ErrCorrupt
 	}
-	switch form.Type {
-	case typeString:
-		d.open(store.String).SetString(d.string(), 0)
-	case typeList, typeListZiplist, typeListZiplists, typeListListpacks:
-		d.list(list.Of(d.open(store.List)))
-	case typeSet, typeSetIntset, typeSetListpack:
-		d.set(set.Of(d.open(store.Set)))
-	case typeZSetText, typeZSetBinary, typeZSetZiplist, typeZSetListpack:
-		d.zset(zset.Of(d.open(store.ZSet)))
-	case typeHash, typeHashZipmap, typeHashZiplist, typeHashListpack:
-		d.hash(hash.Of(d.open(store.Hash)))
-	case typeTimedHashEarly, typeTimedListpackEarly, typeTimedHash, typeTimedListpack:
-		d.timedHash(hash.Of(d.open(store.Hash)))
-	case typeStream, typeStreamTotals, typeStreamActivity, typeStreamProducers, typeStreamReleases:
-		d.stream(d.open(store.Stream))
-	}
-	if d.e == nil || d.failed || !d.e.Exists() {
+	d := c.NewDecoder(tx)
+	d.form, d.data = form, data
+	if d.value(0); d.failed || !d.e.Exists() {
 		return nil, nil, ErrCorrupt
 	}
 	return d.e, d.data, nil
 }
 
-func (d *decoder) open(kind store.Kind) *store.Entry {
-	d.e = d.tx.Scratch(kind)
-	return d.e
+// value reads a value of a known form into a new Entry, and gives it a deadline.
+func (d *Decoder) value(deadlineMs int64) {
+	kind := d.form.kind()
+	d.e = d.tx.NamedScratch(d.name, kind)
+	switch kind {
+	case store.List:
+		d.list(list.Of(d.e))
+	case store.Set:
+		d.set(set.Of(d.e))
+	case store.ZSet:
+		d.zset(zset.Of(d.e))
+	case store.Hash:
+		d.hash(hash.Of(d.e))
+	case store.Stream:
+		d.stream(d.e)
+	default:
+		d.e.SetString(d.string(), deadlineMs)
+		return
+	}
+	if deadlineMs != 0 && d.e.Exists() {
+		d.e.SetDeadline(deadlineMs)
+	}
+}
+
+// kind returns store.Any for a form that is not read.
+func (f Form) kind() store.Kind {
+	if f.Version == versionValkey && f.Type > typeTimedHashEarly {
+		return store.Any
+	}
+	switch f.Type {
+	case typeString:
+		return store.String
+	case typeList, typeListZiplist, typeListZiplists, typeListListpacks:
+		return store.List
+	case typeSet, typeSetIntset, typeSetListpack:
+		return store.Set
+	case typeZSetText, typeZSetBinary, typeZSetZiplist, typeZSetListpack:
+		return store.ZSet
+	case typeHash, typeHashZipmap, typeHashZiplist, typeHashListpack,
+		typeTimedHashEarly, typeTimedListpackEarly, typeTimedHash, typeTimedListpack:
+		return store.Hash
+	case typeStream, typeStreamTotals, typeStreamActivity, typeStreamProducers, typeStreamReleases:
+		return store.Stream
+	default:
+		return store.Any
+	}
 }
 
 // encoding returns that of a type whose elements are in rows.
@@ -78,7 +113,7 @@ func (t Type) encoding() encoding {
 	}
 }
 
-func (d *decoder) list(l list.List) {
+func (d *Decoder) list(l list.List) {
 	const plainNode, packedNode = 1, 2
 	pushRow := func() {
 		for r := range d.rounds(d.form.Type.encoding()) {
@@ -102,7 +137,7 @@ func (d *decoder) list(l list.List) {
 	}
 }
 
-func (d *decoder) set(s set.Set) {
+func (d *Decoder) set(s set.Set) {
 	if d.form.Type == typeSet {
 		for range d.each(d.tx) {
 			d.require(s.Add(d.string()))
@@ -129,7 +164,7 @@ const (
 	scoreMinusInfinity
 )
 
-func (d *decoder) zset(z zset.ZSet) {
+func (d *Decoder) zset(z zset.ZSet) {
 	add := func(member []byte, score float64) {
 		if d.require(!math.IsNaN(score)) {
 			_, outcome := z.Add(member, score, zset.OnlyNew)
@@ -147,7 +182,7 @@ func (d *decoder) zset(z zset.ZSet) {
 	}
 }
 
-func (d *decoder) score() float64 {
+func (d *Decoder) score() float64 {
 	if d.form.Type == typeZSetBinary {
 		return math.Float64frombits(d.unsigned(8))
 	}
@@ -172,7 +207,11 @@ func parseScore(text []byte) float64 {
 	return score
 }
 
-func (d *decoder) hash(h hash.Hash) {
+func (d *Decoder) hash(h hash.Hash) {
+	if d.form.Type >= typeTimedHashEarly {
+		d.timedHash(h)
+		return
+	}
 	if d.form.Type == typeHash {
 		for range d.each(d.tx) {
 			d.require(h.Set(d.string(), d.string()))
@@ -184,7 +223,7 @@ func (d *decoder) hash(h hash.Hash) {
 	}
 }
 
-func (d *decoder) timedHash(h hash.Hash) {
+func (d *Decoder) timedHash(h hash.Hash) {
 	// Deadlines come last, so that no lookup meets a field that has expired.
 	var timed []dict.Element
 	add := func(name, value []byte, deadlineMs int64) {
@@ -221,7 +260,7 @@ func (d *decoder) timedHash(h hash.Hash) {
 //	Redis                | 0, or 1 + deadline - earliest | name | value |
 //	Redis 7.4's drafts   | 0, or deadline | name | value |
 //	Valkey               | name | value | -1, or deadline: 8 |
-func (d *decoder) timedField(earliestMs int64) (name, value []byte, deadlineMs int64) {
+func (d *Decoder) timedField(earliestMs int64) (name, value []byte, deadlineMs int64) {
 	if d.form.Type == typeTimedHashEarly && d.form.ofValkey() {
 		switch name, value, deadlineMs = d.string(), d.string(), d.signed(8); deadlineMs {
 		case -1:

@@ -33,13 +33,13 @@ func (r *reader) rawID() stream.ID { return stream.ID{Ms: r.bigEndian(8), Seq: r
 
 func (r *reader) id() stream.ID { return stream.ID{Ms: r.length(), Seq: r.length()} }
 
-func (d *decoder) stream(e *store.Entry) {
-	s := stream.New(e.Heap(), d.Retention)
+func (d *Decoder) stream(e *store.Entry) {
+	s := stream.New(e.Heap(), d.codec.Retention)
 	e.SetBox(s)
 	for range d.each(d.tx) {
 		key := reader{data: d.string()}
 		d.require(len(key.data) == idBytes)
-		d.node(s, key.rawID(), openListpack(d.string()))
+		d.node(s, key.rawID(), d.row(openListpack))
 	}
 	d.require(d.count() == int64(s.Len()))
 	totals := stream.Totals{LastID: d.id(), EntriesAdded: int64(s.Len())}
@@ -58,7 +58,7 @@ func (d *decoder) stream(e *store.Entry) {
 }
 
 // eachName reads a list of things that start with names, which must ascend.
-func (d *decoder) eachName(readRest func(name []byte)) {
+func (d *Decoder) eachName(readRest func(name []byte)) {
 	var last []byte
 	for i := range d.each(d.tx) {
 		name := d.string()
@@ -70,7 +70,7 @@ func (d *decoder) eachName(readRest func(name []byte)) {
 }
 
 // node appends a node's live entries, as a block of their own.
-func (d *decoder) node(s *stream.Stream, base stream.ID, r *row) {
+func (d *Decoder) node(s *stream.Stream, base stream.ID, r *row) {
 	allowedBytes := min(maxNodeGrowth*len(r.data), maxNodeBytes)
 	live, deleted := r.integer(), r.integer()
 	var names, fields [][]byte
@@ -121,7 +121,7 @@ func (r *row) entryFields(fields, names [][]byte, shaped bool) [][]byte {
 	return fields
 }
 
-func (d *decoder) group(s *stream.Stream, g *stream.Group) {
+func (d *Decoder) group(s *stream.Stream, g *stream.Group) {
 	lastID := d.id()
 	entriesRead := addedUpTo(s, lastID)
 	if d.form.Type >= typeStreamTotals {
@@ -170,7 +170,7 @@ func addedUpTo(s *stream.Stream, id stream.ID) int64 {
 	return stream.UnknownCount
 }
 
-func (d *decoder) pendingEntries() (pending []stream.Pending) {
+func (d *Decoder) pendingEntries() (pending []stream.Pending) {
 	for i := range d.each(d.tx) {
 		p := stream.Pending{ID: d.rawID(), DeliveredMs: d.signed(8), Deliveries: int64(min(d.length(), math.MaxInt64))}
 		d.require(p.DeliveredMs >= 0 && (i == 0 || pending[i-1].ID.Less(p.ID)))
@@ -179,7 +179,7 @@ func (d *decoder) pendingEntries() (pending []stream.Pending) {
 	return pending
 }
 
-func (d *decoder) producers(s *stream.Stream) {
+func (d *Decoder) producers(s *stream.Stream) {
 	// At this time no token has expired.
 	const epochMs = 0
 	seconds, tokens := d.count(), d.count()

@@ -5,6 +5,15 @@ type Aux struct{ Name, Value string }
 
 // The opcodes of a dump, which stand where a value's type byte may.
 const (
+	// opKeyMetadata, in Redis, precedes a key with what modules have attached to it.
+	opKeyMetadata = 0xf3
+	// opSlotImport, in Valkey, is followed by a string, a length, and as many pairs of
+	// lengths: the name of a move of slots to the server, and their ranges.
+	opSlotImport = 0xf3
+	// opSlotSizes is followed by three lengths: a slot, its keys, and those with deadlines.
+	opSlotSizes = 0xf4
+	// opModuleAux is followed by a module's ID, and data of its own.
+	opModuleAux = 0xf7
 	// OpIdle and OpFrequency precede a key, with a length in seconds or one byte.
 	OpIdle      = 0xf8
 	OpFrequency = 0xf9

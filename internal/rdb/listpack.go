@@ -27,16 +27,23 @@ const (
 	listpackInt64       = 0xf4
 )
 
-func openListpack(data []byte) *row {
-	r := &row{reader: reader{data: data}, cut: cutListpack}
-	r.require(r.unsigned(4) == uint64(len(data)))
+func openListpack(r *row) {
+	r.cut = cutListpack
+	sizeBytes := uint64(len(r.data))
+	r.require(r.unsigned(4) == sizeBytes)
 	r.promise(r.unsigned(2))
 	r.dropEndMark()
-	return r
 }
 
 func cutListpack(r *row) (e element) {
 	before := len(r.data)
+	// Most elements are short strings, whose back link is one byte.
+	if data := r.data; before > 0 && data[0]&listpackInt13 == listpackString6 {
+		if end := 1 + int(data[0]-listpackString6); end < before && int(data[end]) == end {
+			r.data = data[end+1:]
+			return element{text: data[1:end]}
+		}
+	}
 	switch tag := r.unsigned(1); {
 	case tag < listpackString6:
 		e = integerElement(int64(tag))

@@ -1,5 +1,5 @@
-// Package rdb reads and writes the pieces of Redis's snapshot format that the payloads
-// of DUMP and FUNCTION DUMP are made of. Input is never trusted: every length is
+// Package rdb reads and writes the pieces of Redis's snapshot format, of which dumps
+// and the payloads of DUMP and FUNCTION DUMP are made. Input is never trusted: every length is
 // checked against the bytes that are there before any memory is reserved.
 //
 // A payload is a body and a footer, whose numbers are little-endian:
@@ -10,7 +10,6 @@ package rdb
 import (
 	"encoding/binary"
 	"errors"
-	"hash/crc64"
 )
 
 // Version is the format that Redis 8.8 writes. Older ones are read too.
@@ -29,15 +28,8 @@ const footerBytes = 10
 // The ways in which input is refused.
 var (
 	ErrFooter  = errors.New("rdb: wrong version or checksum")
-	ErrCorrupt = errors.New("rdb: corrupt data")
+	ErrCorrupt = errors.New("corrupt data")
 )
-
-// jones is the table of the polynomial that Redis uses. It never changes.
-var jones = crc64.MakeTable(0x95ac9329ac4bc9b5)
-
-// Checksum continues a sum, which starts at 0, over more data. It undoes the two
-// inversions that the standard library makes and Redis does not.
-func Checksum(sum uint64, data []byte) uint64 { return ^crc64.Update(^sum, jones, data) }
 
 func checksum(data []byte) uint64 { return Checksum(0, data) }
 

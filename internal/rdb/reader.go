@@ -11,17 +11,30 @@ import (
 type reader struct {
 	data   []byte
 	failed bool
+	// more, unless nil, brings the data that follows. No length, string or
+	// number is split between two pieces.
+	more <-chan []byte
+	room *room
+}
+
+func (r *reader) refill() {
+	if len(r.data) == 0 && r.more != nil {
+		r.data = <-r.more
+	}
 }
 
 // require fails the reader unless a condition holds, and reports whether all is still well.
 func (r *reader) require(condition bool) bool {
 	if !condition {
-		r.data, r.failed = nil, true
+		r.data, r.more, r.failed = nil, nil, true
 	}
 	return !r.failed
 }
 
 func (r *reader) take(sizeBytes uint64) (taken []byte) {
+	if sizeBytes > 0 {
+		r.refill()
+	}
 	if r.require(sizeBytes <= uint64(len(r.data))) {
 		taken, r.data = r.data[:sizeBytes], r.data[sizeBytes:]
 	}
@@ -49,6 +62,7 @@ func (r *reader) bigEndian(sizeBytes uint64) (n uint64) {
 }
 
 func (r *reader) length() uint64 {
+	r.refill()
 	n, rest, err := CutLength(r.data)
 	r.data = rest
 	r.require(err == nil)
@@ -63,7 +77,13 @@ func (r *reader) count() int64 {
 }
 
 func (r *reader) string() []byte {
-	s, rest, err := CutString(r.data)
+	if data := r.data; len(data) > 0 && data[0] < tagLength14 && int(data[0]) < len(data) {
+		end := 1 + int(data[0])
+		r.data = data[end:]
+		return data[1:end]
+	}
+	r.refill()
+	s, rest, err := r.room.cutString(r.data)
 	if r.data = rest; !r.require(err == nil && len(s) <= store.MaxValueBytes) {
 		return nil
 	}

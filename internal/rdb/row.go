@@ -3,7 +3,6 @@ package rdb
 import (
 	"iter"
 	"math"
-	"strconv"
 
 	"github.com/quoitdb/quoit/internal/number"
 )
@@ -32,8 +31,15 @@ type row struct {
 	previousBytes uint64
 }
 
-// encoding checks a compact encoding's frame, and returns the row inside.
-type encoding func(data []byte) *row
+// encoding checks a compact encoding's frame, and leaves the row inside.
+type encoding func(r *row)
+
+// row reads a string in an encoding. The row is valid until the next.
+func (d *Decoder) row(open encoding) *row {
+	d.lastRow = row{reader: reader{data: d.string(), room: d.room}}
+	open(&d.lastRow)
+	return &d.lastRow
+}
 
 // promise takes a header's count, of which the greatest means that it is unknown.
 func (r *row) promise(count uint64) { r.left, r.counted = int64(count), count != math.MaxUint16 }
@@ -52,7 +58,7 @@ func (r *row) next() element {
 func (r *row) text() []byte {
 	e := r.next()
 	if e.isInteger {
-		return strconv.AppendInt(nil, e.integer, 10)
+		return r.room.digits(e.integer)
 	}
 	return e.text
 }
@@ -71,9 +77,9 @@ func (r *row) integer() int64 {
 func (r *row) whole() bool { return !r.failed && len(r.data) == 0 && (!r.counted || r.left == 0) }
 
 // rounds reads a string in an encoding, and yields its row for as long as it has elements.
-func (d *decoder) rounds(open encoding) iter.Seq[*row] {
+func (d *Decoder) rounds(open encoding) iter.Seq[*row] {
 	return func(yield func(*row) bool) {
-		r := open(d.string())
+		r := d.row(open)
 		for len(r.data) > 0 && !d.failed && yield(r) {
 			d.tx.Step()
 		}

@@ -58,14 +58,41 @@ func CutLength(data []byte) (n uint64, rest []byte, err error) {
 }
 
 // CutString reads a string from the start of data, which it may borrow.
-func CutString(data []byte) (s, rest []byte, err error) {
+func CutString(data []byte) (s, rest []byte, err error) { return new(room).cutString(data) }
+
+// room holds the strings that are not spelled out in the input. Each stays valid
+// until reset.
+type room struct{ block []byte }
+
+const maxRoomBytes = 64 << 10
+
+func (m *room) reset() { m.block = m.block[:0] }
+
+// take returns undefined bytes.
+func (m *room) take(sizeBytes int) []byte {
+	if sizeBytes > maxRoomBytes {
+		return make([]byte, sizeBytes)
+	}
+	if len(m.block)+sizeBytes > cap(m.block) {
+		m.block = make([]byte, 0, max(sizeBytes, min(2*cap(m.block), maxRoomBytes)))
+	}
+	start := len(m.block)
+	m.block = m.block[:start+sizeBytes]
+	return m.block[start:len(m.block):len(m.block)]
+}
+
+func (m *room) digits(n int64) []byte {
+	return strconv.AppendInt(m.take(len("-9223372036854775808"))[:0], n, 10)
+}
+
+func (m *room) cutString(data []byte) (s, rest []byte, err error) {
 	switch {
 	case len(data) == 0:
 		return nil, nil, ErrCorrupt
 	case data[0] == tagLZF:
-		return cutPacked(data[1:])
+		return m.cutPacked(data[1:])
 	case tagInt8 <= data[0] && data[0] <= tagInt32:
-		return cutInteger(data[1:], 1<<(data[0]-tagInt8))
+		return m.cutInteger(data[1:], 1<<(data[0]-tagInt8))
 	}
 	size, data, err := CutLength(data)
 	if err != nil || size > uint64(len(data)) {
@@ -74,7 +101,7 @@ func CutString(data []byte) (s, rest []byte, err error) {
 	return data[:size], data[size:], nil
 }
 
-func cutInteger(data []byte, sizeBytes int) (s, rest []byte, err error) {
+func (m *room) cutInteger(data []byte, sizeBytes int) (s, rest []byte, err error) {
 	if len(data) < sizeBytes {
 		return nil, nil, ErrCorrupt
 	}
@@ -82,18 +109,18 @@ func cutInteger(data []byte, sizeBytes int) (s, rest []byte, err error) {
 	for i := sizeBytes - 2; i >= 0; i-- {
 		n = n<<8 | int64(data[i])
 	}
-	return strconv.AppendInt(nil, n, 10), data[sizeBytes:], nil
+	return m.digits(n), data[sizeBytes:], nil
 }
 
-func cutPacked(data []byte) (s, rest []byte, err error) {
+func (m *room) cutPacked(data []byte) (s, rest []byte, err error) {
 	packedSize, data, err := CutLength(data)
 	if err != nil {
 		return nil, nil, err
 	}
 	size, data, err := CutLength(data)
-	if err != nil || packedSize > uint64(len(data)) || size > maxUnpackedBytes {
+	if err != nil || packedSize > uint64(len(data)) || size > min(maxUnpackedBytes, maxExpansion*packedSize) {
 		return nil, nil, ErrCorrupt
 	}
-	s, err = unpack(data[:packedSize], int(size))
-	return s, data[packedSize:], err
+	s = m.take(int(size))
+	return s, data[packedSize:], unpack(s, data[:packedSize])
 }

@@ -1,0 +1,97 @@
+package index
+
+import "github.com/quoitdb/quoit/internal/store/arena"
+
+// Arrival is a block on its way into a table.
+type Arrival struct {
+	Hash uint64
+	Ref  arena.Ref
+}
+
+const (
+	// trust is how many times its real entries a table makes room for, on a promise.
+	trust = 16
+	// plannedEntries leaves a segment of maxBuckets room for more than its share.
+	plannedEntries = 920
+	// arrivalsAhead is how many buckets InsertAll fetches before it needs them.
+	arrivalsAhead = 16
+)
+
+// InsertAll adds blocks up to the first whose key is in the table, and returns how
+// many. expected is the size that the table is said to be heading for, which spares
+// it most of its growing. That need not be true, if Trim follows the last call.
+func (t *Table) InsertAll(arrivals []Arrival, expected int) (inserted int) {
+	for expected > trust*(t.count+len(arrivals)) {
+		expected /= trust
+	}
+	if expected > t.count && expected > t.roughCapacity() {
+		t.resize(expected)
+	}
+	for i := -arrivalsAhead; i < len(arrivals); i++ {
+		if i+arrivalsAhead < len(arrivals) {
+			g := guess{table: t, hash: arrivals[i+arrivalsAhead].Hash}
+			arena.Prefetch(g.homeBucket())
+		}
+		if i < 0 {
+			continue
+		}
+		a := arrivals[i]
+		if t.Find(a.Hash, t.keyOf(a.Ref)) != 0 {
+			return i
+		}
+		t.Insert(a.Hash, a.Ref)
+	}
+	return len(arrivals)
+}
+
+// roughCapacity takes all segments to be like the first, and as deep as the deepest.
+func (t *Table) roughCapacity() int {
+	d := t.dir.Load()
+	if d == nil {
+		return 0
+	}
+	return len(d.entries) * capacity(d.segment(0).buckets())
+}
+
+// resize moves all entries to equal segments, with room for so many.
+func (t *Table) resize(entries int) {
+	var old []segment
+	for e := range t.leads() {
+		old = append(old, e.segment())
+	}
+	depth := uint(0)
+	for entries>>depth >= plannedEntries {
+		depth++
+	}
+	share := entries>>depth + 1
+	if depth > 0 {
+		share += share / 16
+	}
+	d := &directory{entries: make([]entry, 1<<depth), depth: depth, deepest: 1 << depth}
+	for i := range d.entries {
+		d.install(uint32(uint64(i)<<32>>depth), newSegment(t.heap, bucketsFor(share), depth), 0, never)
+	}
+	t.dir.Store(d)
+	t.count = 0
+	for _, s := range old {
+		s.walk(0, s.buckets(), 0, func(b *bucket, slot int) bool {
+			it := b.item(slot)
+			hash := Hash(t.keyOf(it.ref()))
+			if t.Insert(hash, it.ref()); it&timedMark != 0 {
+				t.Schedule(hash, it.ref(), t.EarliestMs())
+			}
+			return true
+		})
+		t.heap.Free(s.block())
+	}
+}
+
+// Trim gives back the room that InsertAll made for entries that never came.
+func (t *Table) Trim() {
+	for position := uint64(0); t.dir.Load() != nil && position < 1<<32; {
+		if e := t.dir.Load().lead(uint32(position)); e.count < e.segment().buckets()*bucketSlots/2 {
+			t.shrink(uint32(position))
+		}
+		_, position = t.dir.Load().segment(uint32(position)).bounds(uint32(position))
+	}
+}
