@@ -32,7 +32,8 @@ import (
 func (n *Node) registerCommands(t *command.Table, cfg *config.Config, info *stats.Registry) {
 	strings.Register(t)
 	keys.Register(t)
-	dumps.Register(t, cfg)
+	n.links = dumps.NewLinks(n.listeners.credentials.cluster.Load)
+	dumps.Register(t, cfg, info, n.links)
 	hashes.Register(t)
 	sets.Register(t)
 	lists.Register(t)

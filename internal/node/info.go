@@ -134,7 +134,7 @@ func reportUnusedStats(r *stats.Report) {
 		slave_expires_tracked_keys unexpected_error_replies`)
 	r.Text("instantaneous_input_repl_kbps", "0.00")
 	r.Text("instantaneous_output_repl_kbps", "0.00")
-	r.Zeroes(`latest_fork_usec total_forks migrate_cached_sockets dump_payload_sanitizations`)
+	r.Zeroes(`latest_fork_usec total_forks dump_payload_sanitizations`)
 }
 
 // reportPersistence describes a server that has never saved. Redis then gives the

@@ -14,6 +14,7 @@ import (
 	"github.com/quoitdb/quoit/internal/acl"
 	"github.com/quoitdb/quoit/internal/clock"
 	"github.com/quoitdb/quoit/internal/command"
+	"github.com/quoitdb/quoit/internal/commands/dumps"
 	"github.com/quoitdb/quoit/internal/config"
 	"github.com/quoitdb/quoit/internal/engine"
 	"github.com/quoitdb/quoit/internal/journal"
@@ -41,6 +42,7 @@ type Node struct {
 	users     *acl.Users
 	engine    *engine.Engine
 	listeners *listeners
+	links     *dumps.Links
 
 	stopOnce sync.Once
 	// running is held to use the keyspace from outside the engine, and to end it.
@@ -124,6 +126,7 @@ func (n *Node) Shutdown() {
 			defer n.running.Unlock()
 			n.closed = true
 			n.listeners.stop()
+			n.links.Close()
 			n.engine.Close()
 			n.keyspace.Close()
 			close(n.done)

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"github.com/quoitdb/quoit/internal/config"
 )
 
 // hashedName matches what `openssl rehash` makes. OpenSSL trusts no other file in
@@ -18,18 +20,45 @@ var hashedName = regexp.MustCompile(`^[0-9a-f]{8}\.\d+$`)
 
 // tlsFiles is the contents of the files that a policy names.
 type tlsFiles struct {
-	cert, key   []byte
-	authorities map[string][]byte // by path
+	server, client keyPairFiles
+	authorities    map[string][]byte // by path
+}
+
+// keyPair names a certificate and its key.
+type keyPair struct {
+	prefix                      string // of its settings
+	certPath, keyPath, password string
+}
+
+type keyPairFiles struct{ cert, key []byte }
+
+func readKeyPair(cfg *config.Config, prefix string) keyPair {
+	return keyPair{
+		prefix: prefix, certPath: cfg.Path(prefix + "cert-file"), keyPath: cfg.Path(prefix + "key-file"),
+		password: cfg.String(prefix + "key-file-pass").Load(),
+	}
+}
+
+func (k keyPair) isNamed() bool { return k.certPath != "" && k.keyPath != "" }
+
+func (k keyPair) readFiles() (files keyPairFiles, err error) {
+	if files.cert, err = os.ReadFile(k.certPath); err != nil {
+		return files, fmt.Errorf("%scert-file: %w", k.prefix, err)
+	}
+	if files.key, err = os.ReadFile(k.keyPath); err != nil {
+		return files, fmt.Errorf("%skey-file: %w", k.prefix, err)
+	}
+	return files, nil
 }
 
 func (p tlsPolicy) readFiles() (tlsFiles, error) {
 	files := tlsFiles{authorities: map[string][]byte{}}
 	var err error
-	if files.cert, err = os.ReadFile(p.certPath); err != nil {
-		return files, fmt.Errorf("tls-cert-file: %w", err)
+	if files.server, err = p.server.readFiles(); err != nil {
+		return files, err
 	}
-	if files.key, err = os.ReadFile(p.keyPath); err != nil {
-		return files, fmt.Errorf("tls-key-file: %w", err)
+	if files.client, err = p.client.readFiles(); err != nil {
+		return files, err
 	}
 	if p.caPath != "" {
 		if files.authorities[p.caPath], err = os.ReadFile(p.caPath); err != nil {
@@ -73,17 +102,17 @@ func parseAuthorities(files map[string][]byte) (*x509.CertPool, error) {
 	return pool, nil
 }
 
-func (p tlsPolicy) parseKeyPair(files tlsFiles) (tls.Certificate, error) {
-	key, err := decryptKey(files.key, p.keyPassword)
+func (k keyPair) parse(files keyPairFiles) (tls.Certificate, error) {
+	key, err := k.decryptKey(files.key)
 	if err != nil {
-		return tls.Certificate{}, fmt.Errorf("tls-key-file %s: %w", p.keyPath, err)
+		return tls.Certificate{}, fmt.Errorf("%skey-file %s: %w", k.prefix, k.keyPath, err)
 	}
 	pair, err := tls.X509KeyPair(files.cert, key)
 	if err == nil && pair.Leaf == nil { // GODEBUG can ask for that
 		pair.Leaf, err = x509.ParseCertificate(pair.Certificate[0])
 	}
 	if err != nil {
-		return pair, fmt.Errorf("tls-cert-file %s with tls-key-file %s: %w", p.certPath, p.keyPath, err)
+		return pair, fmt.Errorf("%scert-file %s with %skey-file %s: %w", k.prefix, k.certPath, k.prefix, k.keyPath, err)
 	}
 	return pair, nil
 }
@@ -91,7 +120,7 @@ func (p tlsPolicy) parseKeyPair(files tlsFiles) (tls.Certificate, error) {
 // decryptKey returns the first private key of a PEM file, in the clear.
 //
 //nolint:staticcheck // This encryption is deprecated as weak against tampering, but operators have such keys.
-func decryptKey(text []byte, password string) ([]byte, error) {
+func (k keyPair) decryptKey(text []byte) ([]byte, error) {
 	block, rest := pem.Decode(text)
 	for block != nil && !strings.HasSuffix(block.Type, "PRIVATE KEY") {
 		block, rest = pem.Decode(rest)
@@ -103,12 +132,12 @@ func decryptKey(text []byte, password string) ([]byte, error) {
 		return nil, errors.New("PKCS #8 encryption is not supported; convert the key with `openssl pkey -traditional -aes256`")
 	case !x509.IsEncryptedPEMBlock(block):
 		return text, nil
-	case password == "":
-		return nil, errors.New("it is encrypted, and tls-key-file-pass is not set")
+	case k.password == "":
+		return nil, fmt.Errorf("it is encrypted, and %skey-file-pass is not set", k.prefix)
 	}
-	der, err := x509.DecryptPEMBlock(block, []byte(password))
+	der, err := x509.DecryptPEMBlock(block, []byte(k.password))
 	if err != nil {
-		return nil, fmt.Errorf("tls-key-file-pass does not open it: %w", err)
+		return nil, fmt.Errorf("%skey-file-pass does not open it: %w", k.prefix, err)
 	}
 	return pem.EncodeToMemory(&pem.Block{Type: block.Type, Bytes: der}), nil
 }

@@ -14,22 +14,24 @@ import (
 
 // tlsPolicy is the TLS settings, checked as far as they can be without their files.
 type tlsPolicy struct {
-	port                             int64
-	certPath, keyPath, caPath, caDir string
-	keyPassword                      string
-	clientAuth                       tls.ClientAuthType
-	minVersion, maxVersion           uint16
-	ciphers                          []uint16 // nil for those of crypto/tls
-	resumes                          bool
-	sessionLife                      time.Duration // 0 for that of crypto/tls
+	port int64
+	// client is shown to other servers, on the kinds of link that use TLS.
+	server, client             keyPair
+	forCluster, forReplication bool
+	caPath, caDir              string
+	clientAuth                 tls.ClientAuthType
+	minVersion, maxVersion     uint16
+	ciphers                    []uint16 // nil for those of crypto/tls
+	resumes                    bool
+	sessionLife                time.Duration // 0 for that of crypto/tls
 }
 
 func readTLSPolicy(cfg *config.Config) (tlsPolicy, error) {
 	p := tlsPolicy{
-		port:     cfg.Int("tls-port").Load(),
-		certPath: cfg.Path("tls-cert-file"), keyPath: cfg.Path("tls-key-file"),
+		port:   cfg.Int("tls-port").Load(),
+		server: readKeyPair(cfg, "tls-"), client: readKeyPair(cfg, "tls-client-"),
+		forCluster: cfg.Bool("tls-cluster").Load(), forReplication: cfg.Bool("tls-replication").Load(),
 		caPath: cfg.Path("tls-ca-cert-file"), caDir: cfg.Path("tls-ca-cert-dir"),
-		keyPassword: cfg.String("tls-key-file-pass").Load(),
 		clientAuth:  tls.RequireAndVerifyClientCert,
 		resumes:     cfg.Bool("tls-session-caching").Load(),
 		sessionLife: time.Duration(cfg.Int("tls-session-cache-timeout").Load()) * time.Second,
@@ -40,8 +42,14 @@ func readTLSPolicy(cfg *config.Config) (tlsPolicy, error) {
 	case "optional":
 		p.clientAuth = tls.VerifyClientCertIfGiven
 	}
-	if p.certPath == "" || p.keyPath == "" {
-		return p, errors.New("tls-port needs both tls-cert-file and tls-key-file")
+	if !p.server.isNamed() {
+		return p, errors.New("TLS needs both tls-cert-file and tls-key-file")
+	}
+	if !p.client.isNamed() {
+		p.client = p.server
+	}
+	if (p.forCluster || p.forReplication) && p.caPath == "" && p.caDir == "" {
+		return p, errors.New("tls-cluster and tls-replication need tls-ca-cert-file or tls-ca-cert-dir")
 	}
 	if p.clientAuth != tls.NoClientCert && p.caPath == "" && p.caDir == "" {
 		return p, errors.New(`checking clients' certificates needs tls-ca-cert-file or tls-ca-cert-dir; to ask for none, set "tls-auth-clients no"`)
@@ -85,7 +93,7 @@ func parseProtocols(text string) (oldest, newest uint16, err error) {
 // build makes a configuration with session keys of its own, so that no session
 // outlives the rules that admitted it.
 func (p tlsPolicy) build(files tlsFiles) (*tls.Config, error) {
-	certificate, err := p.parseKeyPair(files)
+	certificate, err := p.server.parse(files.server)
 	if err != nil {
 		return nil, err
 	}

@@ -22,6 +22,8 @@ type credentials struct {
 	log    *slog.Logger
 	// current is set before the TLS port first opens.
 	current atomic.Pointer[tls.Config]
+	// cluster and replication are for links to other servers, and nil while those are plain.
+	cluster, replication atomic.Pointer[tls.Config]
 
 	mu sync.Mutex
 	// policy and files are what current was made from. A timed reload uses these,
@@ -44,7 +46,8 @@ func (c *credentials) start() error {
 		return nil
 	}, "tls-port", "tls-cert-file", "tls-key-file", "tls-key-file-pass", "tls-ca-cert-file", "tls-ca-cert-dir",
 		"tls-auth-clients", "tls-protocols", "tls-ciphers", "tls-ciphersuites", "tls-dh-params-file",
-		"tls-session-caching", "tls-session-cache-timeout", "tls-auto-reload-interval")
+		"tls-session-caching", "tls-session-cache-timeout", "tls-auto-reload-interval",
+		"tls-cluster", "tls-replication", "tls-client-cert-file", "tls-client-key-file", "tls-client-key-file-pass")
 	return nil
 }
 
@@ -52,8 +55,8 @@ func (c *credentials) start() error {
 func (c *credentials) reload() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	port := c.config.Int("tls-port").Load()
-	if port == 0 {
+	if c.config.Int("tls-port").Load() == 0 && !c.config.Bool("tls-cluster").Load() && !c.config.Bool("tls-replication").Load() {
+		c.installOutgoing(tlsPolicy{}, nil)
 		c.schedule(0)
 		return nil
 	}
@@ -80,9 +83,14 @@ func (c *credentials) install(policy tlsPolicy, files tlsFiles) error {
 	if err != nil {
 		return err
 	}
+	outgoing, err := policy.buildOutgoing(files)
+	if err != nil {
+		return err
+	}
 	c.policy, c.files = policy, files
+	c.installOutgoing(policy, outgoing)
 	c.current.Store(tlsConfig)
-	c.log.Info("TLS certificate loaded", "file", policy.certPath, "expires", tlsConfig.Certificates[0].Leaf.NotAfter, "tls-port", policy.port)
+	c.log.Info("TLS certificate loaded", "file", policy.server.certPath, "expires", tlsConfig.Certificates[0].Leaf.NotAfter, "tls-port", policy.port)
 	return nil
 }
 

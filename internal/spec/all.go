@@ -35,7 +35,7 @@ func All() []*Command {
 
 		&Copy, &Del, &Dump, &Exists, &Expire, &ExpireAt, &ExpireTime, &Keys, &Migrate, &Move, &Object,
 		&Persist, &PExpire, &PExpireAt, &PExpireTime, &PTTL, &RandomKey, &Rename, &RenameNX, &Restore,
-		&Scan, &Sort, &SortRO, &Touch, &TTL, &Type, &Unlink, &Wait, &WaitAOF,
+		&RestoreAsking, &Scan, &Sort, &SortRO, &Touch, &TTL, &Type, &Unlink, &Wait, &WaitAOF,
 
 		&Discard, &Exec, &Multi, &Unwatch, &Watch,
 

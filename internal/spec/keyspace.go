@@ -161,6 +161,12 @@ var (
 		Syntax:  "key ttl:int serialized-value [REPLACE] [ABSTTL] [IDLETIME seconds:int] [FREQ frequency:int]",
 		Flags:   Write | DenyOOM, ACL: CatKeyspace | CatDangerous, Keys: oneKey(OW | Update),
 	}
+	RestoreAsking = Command{
+		Name: "restore-asking", Group: GroupServer, Since: "3.0.0", Arity: -4,
+		Summary: "Write a value that a cluster's node is moving here.",
+		Syntax:  Restore.Syntax,
+		Flags:   Write | DenyOOM | Asking, ACL: CatKeyspace | CatDangerous, Keys: oneKey(OW | Update),
+	}
 	Scan = Command{
 		Name: "scan", Group: GroupGeneric, Since: "2.8.0", Arity: -2,
 		Summary: "Walk the database, a few keys at a time.",

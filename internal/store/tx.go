@@ -253,7 +253,16 @@ func (tx *Tx) CheckLong() {
 		tx.since = time.Now()
 		tx.steps++ // so that Commit resets since
 	case !tx.ranLong && time.Since(tx.since) > longRun:
+		tx.RunLong()
+	}
+}
+
+// RunLong lets other clients be served without this goroutine. A command calls it
+// before a wait that it cannot interrupt to call CheckLong.
+func (tx *Tx) RunLong() {
+	if !tx.ranLong {
 		tx.ranLong = true
+		tx.steps++ // so that Commit resets ranLong
 		tx.hooks.RunsLong()
 	}
 }

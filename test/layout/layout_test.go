@@ -37,7 +37,7 @@ const layers = `
 	internal/push
 	internal/store
 	internal/journal
-	internal/netloop internal/spec internal/config internal/stats internal/spool
+	internal/netloop internal/remote internal/spec internal/config internal/stats internal/spool
 	internal/resp
 	internal/disk internal/slot internal/clock internal/glob internal/number internal/version internal/disk`
 

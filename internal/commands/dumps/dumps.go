@@ -1,5 +1,9 @@
-// Package dumps is DUMP and RESTORE. A payload is decoded in full, apart from the
-// keyspace, before its key changes.
+// Package dumps is DUMP, RESTORE and MIGRATE. A payload is decoded in full, apart
+// from the keyspace, before its key changes.
+//
+// MIGRATE holds its keys' locks while it waits for the target, but not its loop. It
+// deletes only what the target has acknowledged. The lock of Links is taken last,
+// and never held over a wait.
 package dumps
 
 import (
@@ -12,6 +16,7 @@ import (
 	"github.com/quoitdb/quoit/internal/config"
 	"github.com/quoitdb/quoit/internal/rdb"
 	"github.com/quoitdb/quoit/internal/spec"
+	"github.com/quoitdb/quoit/internal/stats"
 	"github.com/quoitdb/quoit/internal/store"
 	"github.com/quoitdb/quoit/internal/store/stream"
 )
@@ -25,13 +30,19 @@ const (
 	errFormat    command.Error = "ERR Bad data format"
 )
 
-type family struct{ tokenSeconds, tokenCount *config.Int }
+type family struct {
+	tokenSeconds, tokenCount *config.Int
+	links                    *Links
+}
 
 // Register adds the family's commands.
-func Register(t *command.Table, cfg *config.Config) {
-	f := family{cfg.Int("stream-idmp-duration"), cfg.Int("stream-idmp-maxsize")}
+func Register(t *command.Table, cfg *config.Config, info *stats.Registry, links *Links) {
+	f := family{cfg.Int("stream-idmp-duration"), cfg.Int("stream-idmp-maxsize"), links}
 	t.Add(&spec.Dump, f.dump)
 	t.Add(&spec.Restore, f.restore)
+	t.Add(&spec.RestoreAsking, f.restore)
+	t.Add(&spec.Migrate, f.migrate)
+	info.Add(stats.Stats, func(r *stats.Report) { r.Int("migrate_cached_sockets", int64(links.idleCount())) })
 }
 
 func (f family) codec() rdb.Codec {
@@ -47,9 +58,13 @@ func (f family) dump(c *command.Call) error {
 		c.Reply.Null()
 		return nil
 	}
-	form := f.codec().FormOf(e)
-	c.Reply.Bulk(rdb.SealValue(rdb.AppendValue([]byte{byte(form.Type)}, e, form.Type), form.Version))
+	c.Reply.Bulk(f.encode(e))
 	return nil
+}
+
+func (f family) encode(e *store.Entry) (payload []byte) {
+	form := f.codec().FormOf(e)
+	return rdb.SealValue(rdb.AppendValue([]byte{byte(form.Type)}, e, form.Type), form.Version)
 }
 
 // options are RESTORE's.

@@ -5,6 +5,7 @@ package dumps_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -149,4 +150,48 @@ func TestFromValkey(t *testing.T) {
 		}
 	}
 	compare(t, valkey, quoit)
+}
+
+func launchRedis(t *testing.T, settings ...string) *client.Client {
+	return client.Connect(t, peer.StartRedis(t, settings...).Addr)
+}
+
+func TestMigrateWithRedis(t *testing.T) {
+	t.Run("from", func(t *testing.T) {
+		converse(t, peer.StandIn, embedded.Start)
+		migrateOverTLS(t, launchRedis, launchQuoit)
+	})
+	t.Run("to", func(t *testing.T) {
+		converse(t, embedded.Start, peer.StandIn)
+		migrateOverTLS(t, launchQuoit, launchRedis)
+	})
+}
+
+// Each value goes to a peer and comes back.
+func TestMigrateEveryType(t *testing.T) {
+	for _, program := range peer.Servers() {
+		t.Run(program, func(t *testing.T) {
+			other, quoit := peer.StartIn(t, program, t.TempDir()), embedded.Start(t)
+			there, here := client.Connect(t, other.Addr), client.Connect(t, quoit.Addr)
+			fill(t, here, program == peer.Redis)
+			keys := slices.DeleteFunc(client.Strings(here.Do("KEYS", "*")), func(key string) bool { return !understands(program, key) })
+			here.Expect("OK", append(migrate(other.Addr, "", "0", patientMs, "COPY", "KEYS"), keys...)...)
+			back := embedded.Start(t)
+			there.Expect("OK", append(migrate(back.Addr, "", "0", patientMs, "KEYS"), keys...)...)
+			for _, key := range client.Strings(here.Do("KEYS", "*")) {
+				if !understands(program, key) {
+					here.Do("DEL", key)
+				}
+			}
+			if err := dataset.Compare(here.Conn, client.Connect(t, back.Addr).Conn, 0); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+}
+
+// understands reports whether a server can read the form in which one of fill's keys is written.
+func understands(program, key string) bool {
+	tooNew := map[string][]string{peer.Valkey: {"timed"}, peer.Redis7: {"timed", "read", "released"}}[program]
+	return !slices.ContainsFunc(tooNew, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
 }

@@ -20,6 +20,9 @@ const (
 	Valkey = "valkey-server"
 )
 
+// Servers lists them all.
+func Servers() []string { return []string{Redis, Redis7, Valkey} }
+
 // Path finds a peer's program, such as "redis-cli" or "valkey-server". Those of
 // Redis 7.0 go by names such as "redis7-check-rdb".
 func Path(program string) (string, error) {
