@@ -5,6 +5,7 @@
 //
 //	go run ./bench                                    everything
 //	go run ./bench -only 'large zset'                 the rows whose names match
+//	go run ./bench -only '^(everysec|defaults|always|snapshot|loading):'    persistence
 //	go run ./bench -only 'GET.*64' -servers quoit     one row, in seconds
 //	go run ./bench -only 'GET.*64' -servers quoit -pause 10s -seconds 10    under perf
 //
@@ -77,7 +78,9 @@ func run() error {
 
 func (s *session) printTables() error {
 	printed := false
-	for _, measure := range []func() (*table, error){s.stringSpeed, s.collectionSpeed, s.featureSpeed, s.scriptSpeed, s.memory, s.stalls} {
+	for _, measure := range []func() (*table, error){s.stringSpeed, s.collectionSpeed, s.featureSpeed, s.scriptSpeed,
+		s.everysecSpeed, s.defaultSpeed, s.alwaysSpeed, s.snapshots, s.loading,
+		s.memory, s.stalls} {
 		t, err := measure()
 		if err != nil {
 			return err

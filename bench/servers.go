@@ -9,7 +9,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -23,26 +25,37 @@ const quoit = "quoit"
 type contender struct {
 	name    string
 	command []string
+	// onAllCores is the command that lets it use the load's core too.
+	onAllCores []string
+	// persistence is the settings that say what it writes to disk.
+	persistence []string
 }
 
-// start gives every server the same settings: no persistence, and otherwise its defaults.
+// start leaves a server at its defaults, but for its persistence and the given settings.
 func (c contender) start(settings ...string) (*peer.Server, error) {
-	return peer.Launch(c.command, settings...)
+	return peer.LaunchFresh(c.command, slices.Concat(c.persistence, settings)...)
 }
+
+func (c contender) isPeer() bool { return c.name != quoit && !filepath.IsAbs(c.name) }
 
 // prepareContenders builds or finds each server, then moves this process to a core of its own.
 func prepareContenders(names []string, buildDir string) ([]contender, error) {
-	serverCPU, loadCPU, err := chooseCPUs()
+	cpus, err := allowedCPUs()
 	if err != nil {
 		return nil, err
 	}
+	serverCPU, loadCPU := cpus[len(cpus)-1], cpus[0]
 	var contenders []contender
 	for _, name := range names {
 		command, err := serverCommand(name, buildDir)
 		if err != nil {
 			return nil, err
 		}
-		contenders = append(contenders, contender{name, append([]string{"taskset", "-c", serverCPU}, command...)})
+		contenders = append(contenders, contender{
+			name: name, persistence: peer.NoPersistence(),
+			command:    append([]string{"taskset", "-c", serverCPU}, command...),
+			onAllCores: append([]string{"taskset", "-c", strings.Join(cpus, ",")}, command...),
+		})
 	}
 	if out, err := exec.Command("taskset", "-a", "-p", "-c", loadCPU, strconv.Itoa(os.Getpid())).CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("taskset: %w\n%s", err, out)
@@ -71,11 +84,11 @@ func serverCommand(name, buildDir string) ([]string, error) {
 	}
 }
 
-// chooseCPUs takes the first and the last that this process may use.
-func chooseCPUs() (server, load string, err error) {
+// allowedCPUs returns the two or more that this process may use.
+func allowedCPUs() ([]string, error) {
 	var allowed unix.CPUSet
 	if err := unix.SchedGetaffinity(0, &allowed); err != nil {
-		return "", "", err
+		return nil, err
 	}
 	var cpus []string
 	for cpu := 0; len(cpus) < allowed.Count(); cpu++ {
@@ -84,9 +97,9 @@ func chooseCPUs() (server, load string, err error) {
 		}
 	}
 	if len(cpus) < 2 {
-		return "", "", errors.New("two cores are needed: one for the server and one for the load")
+		return nil, errors.New("two cores are needed: one for the server and one for the load")
 	}
-	return cpus[len(cpus)-1], cpus[0], nil
+	return cpus, nil
 }
 
 // cpuTime reads the scheduler's nanosecond count for all of a process's threads.

@@ -4,6 +4,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"log"
 	"slices"
@@ -73,7 +74,7 @@ func (s *session) runSuite(t *table, su suite) error {
 			return err
 		}
 		defer server.Stop()
-		if err := su.data.fill(server.Addr); err != nil {
+		if err := errors.Join(su.data.fill(server.Addr), awaitFiles(server.Addr)); err != nil {
 			return fmt.Errorf("%s: %w", c.name, err)
 		}
 		servers = append(servers, server)
@@ -100,6 +101,9 @@ func (s *session) takeTurns(servers []*peer.Server, data dataSet, w workload) ([
 	for range s.rounds {
 		for i, server := range servers {
 			rate, err := s.round(server, data, w)
+			if err == nil {
+				err = awaitFiles(server.Addr) // or a rewrite would take the core from the next server
+			}
 			if err != nil {
 				return nil, fmt.Errorf("%s, %s: %w", s.servers[i].name, w.name, err)
 			}
@@ -109,13 +113,17 @@ func (s *session) takeTurns(servers []*peer.Server, data dataSet, w workload) ([
 	medians := make([]float64, len(servers))
 	for i, rates := range samples {
 		log.Printf("%-28s %-7s %5.0f", w.name, s.servers[i].name, rates)
-		slices.Sort(rates)
-		medians[i] = (rates[(len(rates)-1)/2] + rates[len(rates)/2]) / 2
+		medians[i] = median(rates)
 	}
 	return medians, nil
 }
 
-// round returns operations per second of the server's CPU time.
+func median(figures []float64) float64 {
+	slices.Sort(figures)
+	return (figures[(len(figures)-1)/2] + figures[len(figures)/2]) / 2
+}
+
+// round returns operations per second by the workload's clock.
 func (s *session) round(server *peer.Server, data dataSet, w workload) (float64, error) {
 	if err := w.prepare(server.Addr); err != nil {
 		return 0, err
@@ -136,15 +144,22 @@ func (s *session) round(server *peer.Server, data dataSet, w workload) (float64,
 		return 0, err
 	}
 	g.answered = 0
-	before, err := cpuTime(server.Pid())
+	before, err := w.clock(server)
 	if err != nil {
 		return 0, err
 	}
 	if err := g.run(s.duration); err != nil {
 		return 0, err
 	}
-	after, err := cpuTime(server.Pid())
+	after, err := w.clock(server)
 	return float64(g.answered) / (after - before).Seconds(), err
+}
+
+func (w workload) clock(server *peer.Server) (time.Duration, error) {
+	if w.byWallClock {
+		return time.Duration(time.Now().UnixNano()), nil
+	}
+	return cpuTime(server.Pid())
 }
 
 // prepare loads the workload's script and runs its setup.

@@ -41,7 +41,9 @@ type workload struct {
 	target float64
 	// apart leaves the row out of the table's mean.
 	apart bool
-	via   transport
+	// byWallClock counts waiting too, which CPU time would leave out.
+	byWallClock bool
+	via         transport
 	// setup is commands to run before each round.
 	setup string
 	// script is loaded before each round. In the request, <sha> is its name for EVALSHA.

@@ -12,6 +12,7 @@ import (
 	"io"
 	"math"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -59,6 +60,18 @@ func (c *Conn) InfoInt(section, field string) (int64, error) {
 		}
 	}
 	return 0, fmt.Errorf("INFO %s has no %s: %s", section, field, reply)
+}
+
+// AwaitFiles waits until no save or rewrite is running or scheduled, and fails if the last one did.
+func (c *Conn) AwaitFiles() error {
+	busy := regexp.MustCompile(`(?m)^(rdb_bgsave_in_progress|aof_rewrite_in_progress|aof_rewrite_scheduled):1`)
+	return Poll("the server to finish its files", func() (bool, error) {
+		info, err := c.Call(resp.KindBulk, "INFO", "persistence")
+		if err == nil && strings.Contains(info.Text, "_status:err") {
+			err = errors.New(info.Text)
+		}
+		return !busy.MatchString(info.Text), err
+	})
 }
 
 // Format spells a command as one would type it, quoting only where needed.

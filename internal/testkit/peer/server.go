@@ -9,6 +9,8 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"syscall"
+	"time"
 
 	"github.com/quoitdb/quoit/internal/testkit/client"
 )
@@ -18,11 +20,11 @@ const launchAttempts = 5
 
 var errExited = errors.New("it exited")
 
-// Server is a server process on a loopback port, with persistence off.
+// Server is a server process on a loopback port.
 type Server struct {
 	// Addr is its host and port, and Port the port alone.
 	Addr, Port string
-	// Dir is its working folder, which Stop removes.
+	// Dir is its working folder.
 	Dir string
 
 	process *os.Process
@@ -30,42 +32,64 @@ type Server struct {
 	output  bytes.Buffer // Belongs to the process until exited is closed.
 }
 
-// Launch runs any command that takes redis-server's flags, and waits until it answers.
-func Launch(command []string, settings ...string) (server *Server, err error) {
-	for range launchAttempts {
-		if server, err = launchOnce(command, settings); !errors.Is(err, errExited) {
-			break
-		}
-	}
-	return server, err
+// NoPersistence is the settings by which a server writes no file unasked.
+func NoPersistence() []string { return []string{"--save", "", "--appendonly", "no"} }
+
+// Launch runs any command that takes redis-server's flags, in a new folder and with
+// persistence off, and waits until it answers.
+func Launch(command []string, settings ...string) (*Server, error) {
+	return LaunchFresh(command, append(NoPersistence(), settings...)...)
 }
 
-func launchOnce(command, settings []string) (*Server, error) {
-	port, err := freePort()
-	if err != nil {
-		return nil, err
-	}
+// LaunchFresh is Launch with the server's own defaults.
+func LaunchFresh(command []string, settings ...string) (*Server, error) {
 	dir, err := os.MkdirTemp("", "quoit-peer-")
 	if err != nil {
 		return nil, err
 	}
+	server, err := LaunchIn(dir, command, settings...)
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(dir))
+	}
+	return server, nil
+}
+
+// LaunchIn runs a server with its own defaults, and waits until it has loaded the folder's data.
+func LaunchIn(dir string, command []string, settings ...string) (server *Server, err error) {
+	for range launchAttempts {
+		if server, err = Spawn(dir, command, settings...); err != nil {
+			return nil, err
+		}
+		if err = client.Poll(strings.Join(command, " "), server.answers); err == nil {
+			return server, nil
+		}
+		err = fmt.Errorf("%w\n%s", err, server.Kill())
+		// Any failure but a taken port must show, though a second start might get past it.
+		if !strings.Contains(strings.ToLower(err.Error()), syscall.EADDRINUSE.Error()) {
+			break
+		}
+	}
+	return nil, err
+}
+
+// Spawn is LaunchIn without the wait.
+func Spawn(dir string, command []string, settings ...string) (*Server, error) {
+	port, err := freePort()
+	if err != nil {
+		return nil, err
+	}
 	s := &Server{Addr: "127.0.0.1:" + port, Port: port, Dir: dir, exited: make(chan struct{})}
-	defaults := []string{"--bind", "127.0.0.1", "--port", port, "--save", "", "--appendonly", "no"}
-	cmd := exec.Command(command[0], slices.Concat(command[1:], defaults, settings)...)
+	cmd := exec.Command(command[0], slices.Concat(command[1:], []string{"--bind", "127.0.0.1", "--port", port}, settings)...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, &s.output, &s.output
 	cmd.SysProcAttr = dieWithParent()
 	if err := cmd.Start(); err != nil {
-		return nil, errors.Join(err, os.RemoveAll(dir))
+		return nil, err
 	}
 	s.process = cmd.Process
 	go func() {
 		_ = cmd.Wait() // Being killed is its normal end.
 		close(s.exited)
 	}()
-	if err := client.Poll(strings.Join(command, " "), s.answers); err != nil {
-		s.Stop()
-		return nil, fmt.Errorf("%w\n%s", err, &s.output)
-	}
 	return s, nil
 }
 
@@ -100,9 +124,28 @@ func freePort() (string, error) {
 // Pid returns the server's process id.
 func (s *Server) Pid() int { return s.process.Pid }
 
-// Stop kills the server and removes its folder. It may be called again.
-func (s *Server) Stop() {
+// Kill ends the server with SIGKILL, and returns all that it printed. It may be called again.
+func (s *Server) Kill() (output string) {
 	_ = s.process.Kill() // Fails only if it has exited already.
 	<-s.exited
+	return s.output.String()
+}
+
+// Shutdown sends SIGTERM, and waits for the server to end.
+func (s *Server) Shutdown() error {
+	if err := s.process.Signal(syscall.SIGTERM); err != nil {
+		return err
+	}
+	select {
+	case <-s.exited:
+		return nil
+	case <-time.After(client.Timeout):
+		return fmt.Errorf("the server outlives SIGTERM:\n%s", s.Kill())
+	}
+}
+
+// Stop kills the server and removes its folder. It may be called again.
+func (s *Server) Stop() {
+	s.Kill()
 	_ = os.RemoveAll(s.Dir)
 }
