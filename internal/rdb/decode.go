@@ -29,6 +29,11 @@ type Decoder struct {
 	name    []byte
 	e       *store.Entry
 	lastRow row
+
+	lists  list.Filler
+	sets   set.Filler
+	zsets  zset.Filler
+	hashes dict.Filler
 }
 
 // NewDecoder returns a Decoder that takes its Entries from tx.
@@ -115,9 +120,11 @@ func (t Type) encoding() encoding {
 
 func (d *Decoder) list(l list.List) {
 	const plainNode, packedNode = 1, 2
+	d.lists.Start(l)
+	defer d.lists.Finish()
 	pushRow := func() {
 		for r := range d.rounds(d.form.Type.encoding()) {
-			l.PushBack(r.text())
+			d.lists.Add(r.text())
 		}
 	}
 	if d.form.Type == typeListZiplist {
@@ -130,31 +137,42 @@ func (d *Decoder) list(l list.List) {
 			node = d.length()
 		}
 		if d.form.Type == typeList || node == plainNode {
-			l.PushBack(d.string())
+			d.lists.Add(d.string())
 		} else if d.require(node == packedNode) {
 			pushRow()
 		}
 	}
 }
 
+// expected returns the number of elements of a type that is not in rows, and leaves
+// it to be read.
+func (d *Decoder) expected() int {
+	if t := d.form.Type; t > typeZSetBinary && t != typeTimedHash && t != typeTimedHashEarly {
+		return 0
+	}
+	d.refill()
+	n, _, _ := CutLength(d.data) // which fails again when it is read
+	return int(min(n, math.MaxInt64))
+}
+
 func (d *Decoder) set(s set.Set) {
-	if d.form.Type == typeSet {
+	d.sets.Start(s, d.expected())
+	switch d.form.Type {
+	case typeSet:
 		for range d.each(d.tx) {
-			d.require(s.Add(d.string()))
+			d.sets.Add(d.string())
 		}
-		return
-	}
-	for r := range d.rounds(d.form.Type.encoding()) {
-		if d.form.Type == typeSetIntset {
-			d.require(s.Add(r.text()))
-			continue
+	case typeSetIntset:
+		for r := range d.rounds(openIntset) {
+			d.sets.AddInt(r.integer())
 		}
-		// Add would sort the integers that a listpack starts with.
-		p := dict.OfNames(d.e).Find(r.text())
-		if d.require(!p.Found) {
-			p.Set(nil)
+	default:
+		d.sets.KeepOrder()
+		for r := range d.rounds(openListpack) {
+			d.sets.Add(r.text())
 		}
 	}
+	d.require(d.sets.Finish())
 }
 
 // A score as text has one byte for its length, or one of these in its place.
@@ -165,21 +183,30 @@ const (
 )
 
 func (d *Decoder) zset(z zset.ZSet) {
+	d.zsets.Start(z, d.expected())
 	add := func(member []byte, score float64) {
 		if d.require(!math.IsNaN(score)) {
-			_, outcome := z.Add(member, score, zset.OnlyNew)
-			d.require(outcome == zset.Added)
+			d.zsets.Add(member, score)
 		}
 	}
 	if d.form.Type == typeZSetText || d.form.Type == typeZSetBinary {
 		for range d.each(d.tx) {
 			add(d.string(), d.score())
 		}
-		return
+	} else {
+		for r := range d.rounds(d.form.Type.encoding()) {
+			add(r.text(), r.score())
+		}
 	}
-	for r := range d.rounds(d.form.Type.encoding()) {
-		add(r.text(), parseScore(r.text()))
+	d.require(d.zsets.Finish())
+}
+
+func (r *row) score() float64 {
+	e := r.next()
+	if e.isInteger {
+		return float64(e.integer)
 	}
+	return parseScore(e.text)
 }
 
 func (d *Decoder) score() float64 {
@@ -212,22 +239,24 @@ func (d *Decoder) hash(h hash.Hash) {
 		d.timedHash(h)
 		return
 	}
+	d.hashes.Start(h.Dict, d.expected())
 	if d.form.Type == typeHash {
 		for range d.each(d.tx) {
-			d.require(h.Set(d.string(), d.string()))
+			d.hashes.Add(d.string(), d.string())
 		}
-		return
+	} else {
+		for r := range d.rounds(d.form.Type.encoding()) {
+			d.hashes.Add(r.text(), r.text())
+		}
 	}
-	for r := range d.rounds(d.form.Type.encoding()) {
-		d.require(h.Set(r.text(), r.text()))
-	}
+	d.require(d.hashes.Finish())
 }
 
 func (d *Decoder) timedHash(h hash.Hash) {
 	// Deadlines come last, so that no lookup meets a field that has expired.
 	var timed []dict.Element
 	add := func(name, value []byte, deadlineMs int64) {
-		if d.require(h.Set(name, value) && deadlineMs >= 0) && deadlineMs > 0 {
+		if d.hashes.Add(name, value); d.require(deadlineMs >= 0) && deadlineMs > 0 {
 			timed = append(timed, dict.Element{Name: name, DeadlineMs: min(deadlineMs, dict.MaxDeadlineMs)})
 		}
 	}
@@ -235,6 +264,7 @@ func (d *Decoder) timedHash(h hash.Hash) {
 	if d.form.Type >= typeTimedHash {
 		earliestMs = d.signed(8)
 	}
+	d.hashes.Start(h.Dict, d.expected())
 	if d.form.Type == typeTimedListpack || d.form.Type == typeTimedListpackEarly {
 		for r := range d.rounds(openListpack) {
 			add(r.text(), r.text(), r.integer())
@@ -244,7 +274,7 @@ func (d *Decoder) timedHash(h hash.Hash) {
 			add(d.timedField(earliestMs))
 		}
 	}
-	if d.failed {
+	if !d.require(d.hashes.Finish()) {
 		return
 	}
 	// A field goes before those with an equal deadline, so this keeps their order.

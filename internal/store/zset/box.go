@@ -18,6 +18,8 @@ func (m block) score() float64 { return *arena.As[float64](arena.Ref(m)) }
 
 func (m block) setScore(score float64) { *arena.As[float64](arena.Ref(m)) = score }
 
+func (m block) ref() arena.Ref { return arena.Ref(m) }
+
 func (m block) name() []byte { return nameOf(arena.Ref(m)) }
 
 func nameOf(ref arena.Ref) []byte {
@@ -45,13 +47,18 @@ func (b *box) find(hash uint64, member []byte) block { return block(b.members.Fi
 
 // insert adds a member that is not in the set.
 func (b *box) insert(hash uint64, member []byte, score float64) {
+	m := b.newBlock(member, score)
+	b.members.Insert(hash, m.ref())
+	b.order.insert(m)
+}
+
+func (b *box) newBlock(member []byte, score float64) block {
 	size := blockBytes(member)
 	ref := b.order.heap.Alloc(size)
 	b.blocksBytes += arena.Fit(size)
 	block(ref).setScore(score)
 	pack.Put(ref.Bytes(size), floatBytes, member)
-	b.members.Insert(hash, ref)
-	b.order.insert(block(ref))
+	return block(ref)
 }
 
 // drop takes a member out of the table, and frees it.
