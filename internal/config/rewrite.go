@@ -122,6 +122,7 @@ func (s *cell) line(name string) string {
 	return strings.Join(line, " ")
 }
 
+// Quote returns a word in double quotes, as resp.SplitArgs reads it back.
 func Quote(word string) string {
 	quoted := []byte{'"'}
 	for _, c := range []byte(word) {

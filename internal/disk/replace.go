@@ -1,9 +1,15 @@
 package disk
 
 import (
+	"errors"
+	"fmt"
 	"io"
 	"path/filepath"
 )
+
+// ErrUnsettled marks a failure of Replace's last step, the sync of the folder. The
+// new file is in place, but a power cut may bring the old one back.
+var ErrUnsettled = errors.New("the file was replaced, but not durably")
 
 // TempPrefix starts the name under which Replace writes a file. The name is
 // otherwise the final one, so a retry reuses what a crash left behind.
@@ -16,8 +22,7 @@ const syncStepBytes = 4 << 20
 // Replace gives path the bytes that fill writes, durably and atomically: whatever
 // fails or crashes, path is either as it was or whole. The writer is not buffered.
 //
-// After an error path is as it was, unless the last step failed, the sync of the
-// folder. Then it is new, but a power cut may bring the old one back.
+// After an error path is as it was, unless the error matches ErrUnsettled.
 func Replace(fsys FS, path string, fill func(w io.Writer) error) error {
 	dir := filepath.Dir(path)
 	temp := filepath.Join(dir, TempPrefix+filepath.Base(path))
@@ -38,7 +43,10 @@ func Replace(fsys FS, path string, fill func(w io.Writer) error) error {
 		_ = fsys.Remove(temp) // At worst it stays until the next attempt.
 		return err
 	}
-	return fsys.SyncDir(dir)
+	if err := fsys.SyncDir(dir); err != nil {
+		return fmt.Errorf("%w: %w", ErrUnsettled, err)
+	}
+	return nil
 }
 
 // steadyWriter appends to a file, and syncs at each multiple of syncStepBytes.

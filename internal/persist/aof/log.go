@@ -10,7 +10,7 @@
 //	w.Start(journal)                         // under every lock
 //
 // One that starts a new log, at start-up or while serving, calls layout.NewWriter,
-// then Start, and then makes a rewrite.
+// then Start, and then makes a Rewrite.
 //
 // Invariants, which hold at every step, and so after any crash or failure:
 //   - The manifest lists only files that are whole and durable, but for the end of
@@ -54,7 +54,8 @@ type Log struct {
 	layout   Layout
 	manifest manifest
 	// single is the path of a log that is one file, as before Redis 7, or else empty.
-	single string
+	single   string
+	tailPath string
 }
 
 // Find returns the log, or nil if there is none. It changes nothing. A single

@@ -78,7 +78,11 @@ func (m manifest) write(w io.Writer) error {
 	var text []byte
 	add := func(kind byte, parts ...part) {
 		for _, p := range parts {
-			text = fmt.Appendf(text, "file %s seq %d type %c\n", config.Quote(p.name), p.seq, kind)
+			name := config.Quote(p.name)
+			if len(name) == len(p.name)+2 && !strings.ContainsAny(name, "' ") {
+				name = p.name
+			}
+			text = fmt.Appendf(text, "file %s seq %d type %c\n", name, p.seq, kind)
 		}
 	}
 	if m.base.name != "" {
