@@ -145,9 +145,11 @@ func (d *Decoder) group(s *stream.Stream, g *stream.Group) {
 	}
 	d.eachName(func(name []byte) {
 		c := g.AddConsumer(name, d.signed(8))
-		if c.ActiveMs = c.SeenMs; d.form.Type >= typeStreamActivity {
-			c.ActiveMs = d.signed(8)
+		activeMs := c.SeenMs()
+		if d.form.Type >= typeStreamActivity {
+			activeMs = d.signed(8)
 		}
+		g.SetTimes(c, c.SeenMs(), activeMs)
 		claim(c)
 	})
 	if d.form.Type >= typeStreamReleases {

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/quoitdb/quoit/internal/store"
+	"github.com/quoitdb/quoit/internal/store/dict"
 	"github.com/quoitdb/quoit/internal/store/hash"
 	"github.com/quoitdb/quoit/internal/store/list"
 	"github.com/quoitdb/quoit/internal/store/set"
@@ -34,37 +35,58 @@ func (c Codec) FormOf(e *store.Entry) Form {
 	}
 }
 
-// AppendValue appends a key's value, without the type byte, in the type that FormOf
-// gave. It changes nothing, and includes fields that have expired but are still stored.
-func AppendValue(dst []byte, e *store.Entry, t Type) []byte {
+// Encoder writes values.
+type Encoder struct {
+	// Compress has strings written in LZF where that is shorter.
+	Compress bool
+}
+
+// AppendValue is an Encoder's, with nothing compressed.
+func AppendValue(dst []byte, e *store.Entry, t Type) []byte { return Encoder{}.AppendValue(dst, e, t) }
+
+// AppendValue appends a key's value, without the type byte, in the type that FormOf or
+// FileType gave. It changes nothing, and includes fields that have expired but are still stored.
+func (enc Encoder) AppendValue(dst []byte, e *store.Entry, t Type) []byte {
+	if t == typeString {
+		return enc.AppendBytes(dst, e.Bytes())
+	}
+	return enc.appendCollection(dst, e, t)
+}
+
+func (enc Encoder) appendCollection(dst []byte, e *store.Entry, t Type) []byte {
 	switch e.Kind() {
 	case store.List:
 		l := list.Of(e)
 		dst = appendCount(dst, l.Len())
 		for element := range l.All() {
-			dst = appendBytes(dst, element)
-			e.Tx().Step()
+			dst = enc.AppendBytes(dst, element)
 		}
 	case store.Set:
 		s := set.Of(e)
 		dst = appendCount(dst, s.Len())
 		for member := range s.All() {
-			dst = appendBytes(dst, member)
+			dst = enc.AppendBytes(dst, member)
 		}
 	case store.ZSet:
 		z := zset.Of(e)
 		dst = appendCount(dst, z.Len())
 		for member, score := range z.All() {
-			dst = appendScore(appendBytes(dst, member), score)
+			dst = enc.appendMember(dst, member, score, t)
 		}
 	case store.Hash:
-		dst = appendHash(dst, hash.Of(e), t == typeTimedHash)
-	case store.Stream:
-		dst = appendStream(dst, e.Tx(), stream.Of(e), t)
+		dst = enc.appendHash(dst, hash.Of(e), t)
 	default:
-		dst = appendBytes(dst, e.Bytes())
+		dst = enc.appendStream(dst, e.Tx(), stream.Of(e), t)
 	}
 	return dst
+}
+
+// AppendBytes appends a string.
+func (enc Encoder) AppendBytes(dst, s []byte) []byte {
+	if enc.Compress && len(s) >= minPackedBytes && len(s) <= maxUnpackedBytes {
+		return appendPacked(dst, s)
+	}
+	return appendBytes(dst, s)
 }
 
 func appendCount(dst []byte, n int) []byte { return AppendLength(dst, uint64(n)) }
@@ -75,8 +97,10 @@ func appendTime(dst []byte, unixMs int64) []byte {
 	return binary.LittleEndian.AppendUint64(dst, uint64(unixMs))
 }
 
-func appendScore(dst []byte, score float64) []byte {
-	switch {
+func (enc Encoder) appendMember(dst, member []byte, score float64, t Type) []byte {
+	switch dst = enc.AppendBytes(dst, member); {
+	case t == typeZSetBinary:
+		return binary.LittleEndian.AppendUint64(dst, math.Float64bits(score))
 	case math.IsInf(score, 1):
 		return append(dst, scoreInfinity)
 	case math.IsInf(score, -1):
@@ -88,25 +112,33 @@ func appendScore(dst []byte, score float64) []byte {
 	return dst
 }
 
-func appendHash(dst []byte, h hash.Hash, timed bool) []byte {
-	var count int
+func (enc Encoder) appendHash(dst []byte, h hash.Hash, t Type) []byte {
 	var earliestMs int64
-	if timed {
+	if t == typeTimedHash {
 		for field := range h.Stored() {
-			if count++; field.DeadlineMs != 0 && (earliestMs == 0 || field.DeadlineMs < earliestMs) {
+			if field.DeadlineMs != 0 && (earliestMs == 0 || field.DeadlineMs < earliestMs) {
 				earliestMs = field.DeadlineMs
 			}
 		}
-		dst = appendTime(dst, earliestMs)
-	} else {
-		count = h.Len()
 	}
-	dst = appendCount(dst, count)
+	dst = appendHashHead(dst, h, earliestMs, t)
 	for field := range h.Stored() {
-		if timed {
-			dst = AppendLength(dst, uint64(max(0, 1+field.DeadlineMs-earliestMs)))
-		}
-		dst = appendBytes(appendBytes(dst, field.Name), field.Value)
+		dst = enc.appendField(dst, field, earliestMs, t)
 	}
 	return dst
+}
+
+// appendHashHead takes a time that is after 0, and after no field's deadline.
+func appendHashHead(dst []byte, h hash.Hash, baseMs int64, t Type) []byte {
+	if t == typeTimedHash {
+		dst = appendTime(dst, baseMs)
+	}
+	return appendCount(dst, h.StoredLen())
+}
+
+func (enc Encoder) appendField(dst []byte, field dict.Element, baseMs int64, t Type) []byte {
+	if t == typeTimedHash {
+		dst = AppendLength(dst, uint64(max(0, 1+field.DeadlineMs-baseMs)))
+	}
+	return enc.AppendBytes(enc.AppendBytes(dst, field.Name), field.Value)
 }

@@ -9,32 +9,26 @@ import (
 	"github.com/quoitdb/quoit/internal/store/stream"
 )
 
-// These are Redis's defaults.
-const (
-	nodeEntries, nodeBytes        = 100, 4096
-	defaultSeconds, defaultTokens = 100, 100
-)
+// gradeForm returns the oldest form that holds every stream of a grade.
+func (c Codec) gradeForm(grade stream.Grade) Form {
+	switch {
+	case grade == stream.WithReleases:
+		return Form{typeStreamReleases, versionStreamReleases}
+	// A retention that goes unsaid must come back both here and on a server with the defaults.
+	case grade == stream.WithProducers, c.Retention != stream.DefaultRetention():
+		return Form{typeStreamProducers, versionStreamProducers}
+	case grade == stream.WithActivity:
+		return Form{typeStreamActivity, versionStreamActivity}
+	}
+	return Form{typeStreamTotals, versionStreamTotals}
+}
 
 func (c Codec) streamForm(s *stream.Stream) Form {
-	hasActivity := false
-	for _, g := range s.Groups() {
-		if g.ReleasedLen() > 0 {
-			return Form{typeStreamReleases, versionStreamReleases}
-		}
-		hasActivity = hasActivity || slices.ContainsFunc(g.Consumers(), func(c *stream.Consumer) bool { return c.ActiveMs != c.SeenMs })
-	}
-	// A retention that goes unsaid must come back both here and on a server with the defaults.
-	isUsual := s.Retention() == c.Retention && c.Retention == stream.Retention{Seconds: defaultSeconds, Tokens: defaultTokens}
-	totals := s.Totals()
-	switch {
-	case s.Producers() != nil || !isUsual:
-		return Form{typeStreamProducers, versionStreamProducers}
-	case hasActivity:
-		return Form{typeStreamActivity, versionStreamActivity}
+	form, totals := c.gradeForm(s.Grade()), s.Totals()
 	// Redis gives an empty stream of the oldest type a first ID that it never had.
-	case s.Len() == 0, totals.EntriesAdded != int64(s.Len()), totals.MaxDeletedID != stream.ID{},
-		slices.ContainsFunc(s.Groups(), func(g *stream.Group) bool { return g.EntriesRead() != addedUpTo(s, g.LastID()) }):
-		return Form{typeStreamTotals, versionStreamTotals}
+	if form.Type != typeStreamTotals || s.Len() == 0 || totals.EntriesAdded != int64(s.Len()) || totals.MaxDeletedID != (stream.ID{}) ||
+		slices.ContainsFunc(s.Groups(), func(g *stream.Group) bool { return g.EntriesRead() != addedUpTo(s, g.LastID()) }) {
+		return form
 	}
 	return Form{typeStream, versionStream}
 }
@@ -50,63 +44,74 @@ func insertCount(dst []byte, at, count int) []byte {
 	return slices.Insert(dst, at, appendCount(nil, count)...)
 }
 
-func appendStream(dst []byte, tx *store.Tx, s *stream.Stream, t Type) []byte {
-	totals := s.Totals()
-	dst = appendID(appendCount(appendNodes(dst, tx, s), s.Len()), totals.LastID)
-	if t >= typeStreamTotals {
-		dst = AppendLength(appendID(appendID(dst, s.FirstID()), totals.MaxDeletedID), uint64(totals.EntriesAdded))
-	}
-	dst = appendCount(dst, len(s.Groups()))
-	for _, g := range s.Groups() {
-		dst = appendGroup(dst, tx, g, t)
-	}
-	if t >= typeStreamProducers {
-		dst = appendProducers(dst, tx, s)
-	}
-	return dst
+// streamWriter lays a stream out. It leaves the long parts to run, which may have
+// them written at once or later, to what is then dst.
+type streamWriter struct {
+	Encoder
+	tx   *store.Tx
+	t    Type
+	dst  []byte
+	run  func(stream.Run)
+	node nodeWriter
 }
 
-func appendNodes(dst []byte, tx *store.Tx, s *stream.Stream) []byte {
-	var (
-		c      stream.Cursor
-		f      stream.Fields
-		n      nodeWriter
-		fields [][]byte
-	)
-	at, nodes := len(dst), 0
-	for c.Seek(s, stream.ID{}); c.Next(); tx.Step() {
-		fields = fields[:0]
-		for range c.Fields(&f) {
+func (enc Encoder) appendStream(dst []byte, tx *store.Tx, s *stream.Stream, t Type) []byte {
+	w := &streamWriter{Encoder: enc, tx: tx, t: t, dst: dst, run: func(r stream.Run) { r.All(tx) }}
+	w.stream(s)
+	return w.dst
+}
+
+func (w *streamWriter) stream(s *stream.Stream) {
+	totals := s.Totals()
+	w.dst = appendCount(w.dst, s.Blocks())
+	w.run(s.BlockRun(w.block))
+	w.dst = appendID(appendCount(w.dst, s.Len()), totals.LastID)
+	if w.t >= typeStreamTotals {
+		w.dst = AppendLength(appendID(appendID(w.dst, s.FirstID()), totals.MaxDeletedID), uint64(totals.EntriesAdded))
+	}
+	w.dst = appendCount(w.dst, len(s.Groups()))
+	for _, g := range s.Groups() {
+		w.group(g)
+	}
+	if w.t >= typeStreamProducers {
+		w.dst = appendProducers(w.dst, w.tx, s)
+	}
+}
+
+// block writes a block as one node.
+func (w *streamWriter) block(entries *stream.Cursor) {
+	var f stream.Fields
+	n := &w.node
+	for entries.Next() {
+		n.fields = n.fields[:0]
+		for range entries.Fields(&f) {
 			name, value := f.Next()
-			fields = append(fields, name, value)
+			n.fields = append(n.fields, name, value)
 		}
-		if n.live == nodeEntries || n.live > 0 && len(n.entries.elements)+stream.EntryBytes(fields) >= nodeBytes {
-			dst, nodes = n.flush(dst), nodes+1
-		}
-		n.add(c.ID(), fields)
+		n.add(entries.ID(), n.fields)
 	}
-	if n.live > 0 {
-		dst, nodes = n.flush(dst), nodes+1
-	}
-	return insertCount(dst, at, nodes)
+	w.dst = appendRawID(appendCount(w.dst, idBytes), n.base)
+	w.dst = w.AppendBytes(w.dst, n.finish())
 }
 
 // nodeWriter collects the entries of one node at a time.
 type nodeWriter struct {
 	base          stream.ID
 	live          int64
-	names         [][]byte
+	names, fields [][]byte
 	head, entries listpackWriter
+	listpack      []byte
 }
 
 func (n *nodeWriter) add(id stream.ID, fields [][]byte) {
 	if n.live++; n.live == 1 {
 		n.base, n.names = id, n.names[:0]
 		for i := 0; i < len(fields); i += 2 {
-			n.names = append(n.names, bytes.Clone(fields[i]))
+			n.names = append(n.names, fields[i])
 		}
 	}
-	shaped := len(fields) == 2*len(n.names)
+	// A reader refuses a node whose shared names make it stand for too much.
+	shaped := len(fields) == 2*len(n.names) && n.live <= maxNodeGrowth
 	for i := 0; shaped && i < len(n.names); i++ {
 		shaped = bytes.Equal(n.names[i], fields[2*i])
 	}
@@ -129,7 +134,8 @@ func (n *nodeWriter) add(id stream.ID, fields [][]byte) {
 	w.integer(int64(w.count - before))
 }
 
-func (n *nodeWriter) flush(dst []byte) []byte {
+// finish returns the node, which is valid until the next is finished.
+func (n *nodeWriter) finish() []byte {
 	n.head.integer(n.live)
 	n.head.integer(0)
 	n.head.integer(int64(len(n.names)))
@@ -137,53 +143,47 @@ func (n *nodeWriter) flush(dst []byte) []byte {
 		n.head.text(name)
 	}
 	n.head.integer(0)
-	dst = appendListpack(appendRawID(appendCount(dst, idBytes), n.base), &n.head, &n.entries)
+	n.listpack = appendListpack(n.listpack[:0], &n.head, &n.entries)
 	n.live = 0
 	n.head.reset()
 	n.entries.reset()
-	return dst
+	return n.listpack
 }
 
-func appendGroup(dst []byte, tx *store.Tx, g *stream.Group, t Type) []byte {
-	dst = appendID(AppendString(dst, g.Name()), g.LastID())
-	if t >= typeStreamTotals {
-		dst = AppendLength(dst, uint64(g.EntriesRead()))
+func (w *streamWriter) group(g *stream.Group) {
+	w.dst = appendID(AppendString(w.dst, g.Name()), g.LastID())
+	if w.t >= typeStreamTotals {
+		w.dst = AppendLength(w.dst, uint64(g.EntriesRead()))
 	}
-	dst = appendCount(dst, g.PendingLen())
-	for p := range g.PendingFrom(stream.ID{}, nil) {
-		dst = AppendLength(appendTime(appendRawID(dst, p.ID), p.DeliveredMs), uint64(p.Deliveries))
-		tx.Step()
+	if w.count(g.PendingLen()) {
+		w.run(g.PendingRun(w.pending))
 	}
-	dst = appendCount(dst, len(g.Consumers()))
+	w.dst = appendCount(w.dst, len(g.Consumers()))
 	for _, c := range g.Consumers() {
-		dst = appendTime(AppendString(dst, c.Name()), c.SeenMs)
-		if t >= typeStreamActivity {
-			dst = appendTime(dst, c.ActiveMs)
+		w.dst = appendTime(AppendString(w.dst, c.Name()), c.SeenMs())
+		if w.t >= typeStreamActivity {
+			w.dst = appendTime(w.dst, c.ActiveMs())
 		}
-		dst = appendCount(dst, c.PendingLen())
-		for p := range g.PendingFrom(stream.ID{}, c) {
-			dst = appendRawID(dst, p.ID)
-			tx.Step()
+		if w.count(c.PendingLen()) {
+			w.run(c.OwnedRun(w.rawID))
 		}
 	}
-	if t >= typeStreamReleases {
-		dst = appendReleased(dst, tx, g)
+	if w.t >= typeStreamReleases && w.count(g.ReleasedLen()) {
+		w.run(g.ReleasedRun(w.tx, w.rawID))
 	}
-	return dst
 }
 
-func appendReleased(dst []byte, tx *store.Tx, g *stream.Group) []byte {
-	if dst = appendCount(dst, g.ReleasedLen()); g.ReleasedLen() == 0 {
-		return dst
-	}
-	for p := range g.PendingByAge(tx) {
-		if p.Owner != nil {
-			break
-		}
-		dst = appendRawID(dst, p.ID)
-	}
-	return dst
+// count writes the length of a list, and reports whether it has any items.
+func (w *streamWriter) count(n int) bool {
+	w.dst = appendCount(w.dst, n)
+	return n > 0
 }
+
+func (w *streamWriter) pending(p stream.Pending) {
+	w.dst = AppendLength(appendTime(appendRawID(w.dst, p.ID), p.DeliveredMs), uint64(p.Deliveries))
+}
+
+func (w *streamWriter) rawID(id stream.ID) { w.dst = appendRawID(w.dst, id) }
 
 func appendProducers(dst []byte, tx *store.Tx, s *stream.Stream) []byte {
 	dst = appendCount(appendCount(dst, int(s.Retention().Seconds)), int(s.Retention().Tokens))

@@ -128,10 +128,10 @@ func (w *listpackWriter) link(out []byte) {
 	w.count++
 }
 
-// appendListpack appends, as a string, a listpack of one writer's elements and then another's.
+// appendListpack appends a listpack of one writer's elements and then another's.
 func appendListpack(dst []byte, head, tail *listpackWriter) []byte {
 	sizeBytes := listpackHeaderBytes + len(head.elements) + len(tail.elements) + 1
-	dst = binary.LittleEndian.AppendUint32(AppendLength(dst, uint64(sizeBytes)), uint32(sizeBytes))
+	dst = binary.LittleEndian.AppendUint32(dst, uint32(sizeBytes))
 	dst = binary.LittleEndian.AppendUint16(dst, uint16(min(head.count+tail.count, math.MaxUint16)))
 	return append(append(append(dst, head.elements...), tail.elements...), endMark)
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/quoitdb/quoit/internal/store/stream"
 )
 
-var usual = Codec{Retention: stream.Retention{Seconds: defaultSeconds, Tokens: defaultTokens}}
+var usual = Codec{Retention: stream.DefaultRetention()}
 
 func restore(tx *store.Tx, payload []byte) (*store.Entry, error) {
 	form, data, err := UnsealValue(payload)

@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/quoitdb/quoit/internal/store/arena"
 	"github.com/quoitdb/quoit/internal/store/index"
@@ -22,11 +23,13 @@ type DatabaseStats struct {
 // its reply does not wait for the commit gate unless the caller says DependOnAll.
 func (tx *Tx) Stats(id int) DatabaseStats {
 	tx.LockAll()
-	var stats DatabaseStats
-	db := tx.ks.databases[id].Load()
-	if db == nil {
-		return stats
+	if db := tx.ks.databases[id].Load(); db != nil {
+		return db.stats(tx.nowMs)
 	}
+	return DatabaseStats{}
+}
+
+func (db *database) stats(nowMs int64) (stats DatabaseStats) {
 	sum := 0.0
 	for i := range db.tables {
 		t := &db.tables[i]
@@ -36,7 +39,7 @@ func (tx *Tx) Stats(id int) DatabaseStats {
 		sum += float64(t.deadlineSum)
 	}
 	if stats.Timed > 0 {
-		stats.MeanTTLMs = max(int64(sum/float64(stats.Timed)*64)-tx.nowMs, 0)
+		stats.MeanTTLMs = max(int64(sum/float64(stats.Timed)*64)-nowMs, 0)
 	}
 	return stats
 }
@@ -117,13 +120,15 @@ func (tx *Tx) randomTable(db *database) *index.Table {
 // that are open in it become invalid.
 func (tx *Tx) Flush(id int) {
 	tx.changeAll()
+	tx.replace(id, nil)
+}
+
+// replace gives a database other contents, or with nil none.
+func (tx *Tx) replace(id int, contents *database) {
 	db := tx.ks.databases[id].Load()
-	if db == nil {
-		return
-	}
-	tx.reportExisting(id, db)
-	tx.ks.databases[id].Store(nil)
-	if tx.ks.snapshot.adopt(db) {
+	tx.reportExisting(id, db, contents)
+	tx.ks.databases[id].Store(contents)
+	if db == nil || tx.ks.snapshot.adopt(db) {
 		return
 	}
 	steps := 0
@@ -152,8 +157,11 @@ func (tx *Tx) changeAll() {
 }
 
 // reportExisting reports a change to each observed key of database id that is
-// alive in one of the given sets of contents.
+// alive in one of the given sets of contents, which may be nil.
 func (tx *Tx) reportExisting(id int, contents ...*database) {
+	if contents = slices.DeleteFunc(contents, func(db *database) bool { return db == nil }); len(contents) == 0 {
+		return
+	}
 	for _, key := range tx.hooks.ObservedKeys(id) {
 		for _, db := range contents {
 			rec := record(db.tables[PartitionOf(key.Slot)].records.Find(key.Hash, key.Name))

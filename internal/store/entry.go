@@ -164,10 +164,13 @@ func (e *Entry) SetBox(box Box) {
 // creates a missing key. Splice(0, 0, 0) returns the value for editing in place.
 func (e *Entry) Splice(offset, remove, insert int) []byte {
 	e.Changed()
-	switch {
-	case e.rec == 0:
+	if e.rec == 0 {
 		return e.overwrite(e.kindFlags(), insert, 0)
-	case remove == insert:
+	}
+	if e.isCaptured() {
+		e.surrenderString(len(e.rec.value()))
+	}
+	if remove == insert {
 		return e.rec.value()
 	}
 	return e.reshape(e.rec.deadlineMs(), offset, remove, insert)
@@ -218,7 +221,11 @@ func (e *Entry) MoveTo(dst *Entry) {
 		box = e.table.takeBox(e.rec)
 	}
 	e.copyInto(dst, box)
-	e.UntimeFields()
+	if box == nil {
+		e.discardValue()
+	} else if e.UntimeFields(); e.isCaptured() {
+		e.followBox(dst)
+	}
 	e.unlink()
 }
 

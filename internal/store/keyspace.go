@@ -88,7 +88,6 @@ type Keyspace struct {
 
 	// These change only under every lock, so any one lock guards a read.
 	snapshot *Snapshot
-	epoch    flags // the epochFlag of records that no snapshot still needs
 
 	reaper    reaper
 	compactor compactor

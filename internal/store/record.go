@@ -23,8 +23,8 @@ const (
 	boxedFlag flags = 1 << 3 // the value is a box's handle
 	timedFlag flags = 1 << 4
 	wideFlag  flags = 1 << 5
-	// epochFlag differs from the keyspace's while a snapshot still needs the record.
-	epochFlag flags = 1 << 6
+	// capturedFlag says that a snapshot has a Capture of the value.
+	capturedFlag flags = 1 << 6
 	// timedFieldsFlag says that some field of the value has a deadline.
 	timedFieldsFlag flags = 1 << 7
 

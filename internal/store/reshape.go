@@ -26,11 +26,12 @@ func (e *Entry) overwrite(f flags, valueBytes int, deadlineMs int64) []byte {
 		}
 		oldDeadlineMs = rec.deadlineMs()
 		e.discardValue()
+		rec = e.rec
 	}
 	if rec == 0 || !sameBlock(rec.size(), size) {
 		rec = record(e.table.heap.Alloc(size))
 	}
-	headerBytes := rec.writeHeader(f|e.tx.ks.epoch, access, len(name), valueBytes, deadlineMs)
+	headerBytes := rec.writeHeader(f, access, len(name), valueBytes, deadlineMs)
 	body := arena.Ref(rec).Bytes(size)[headerBytes:]
 	copy(body, name)
 	if rec != e.rec {
@@ -92,17 +93,23 @@ func (e *Entry) trackDeadline(oldMs, deadlineMs int64) {
 	}
 }
 
-// discardValue lets go of what the value has outside the record.
+// discardValue lets go of what the value has outside the record, and of what a
+// snapshot is saving from inside it.
 func (e *Entry) discardValue() {
-	if e.rec.flags()&(boxedFlag|timedFieldsFlag) != 0 {
-		e.discardCollection()
+	if e.rec.flags()&(boxedFlag|timedFieldsFlag|capturedFlag) != 0 {
+		e.discardUnusual()
 	}
 }
 
-func (e *Entry) discardCollection() {
+func (e *Entry) discardUnusual() {
 	e.UntimeFields()
-	if e.rec.flags()&boxedFlag != 0 {
+	switch e.rec.flags() & (boxedFlag | capturedFlag) {
+	case boxedFlag:
 		e.tx.ks.reaper.discard(e.table.takeBox(e.rec), inlineBoxSteps)
+	case boxedFlag | capturedFlag:
+		e.detach().box = e.table.takeBox(e.rec)
+	case capturedFlag:
+		e.surrenderString(0)
 	}
 }
 

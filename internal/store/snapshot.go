@@ -1,69 +1,162 @@
 package store
 
-import "github.com/quoitdb/quoit/internal/store/arena"
+import (
+	"sync"
+	"sync/atomic"
+
+	"github.com/quoitdb/quoit/internal/store/arena"
+	"github.com/quoitdb/quoit/internal/store/index"
+)
 
 // Saver receives a snapshot's keys, each exactly once and in no order, as they
-// were at the cut. Save is called under the key's lock, from many goroutines at
-// once. It must copy what it needs and must not wait.
+// were at the cut.
 type Saver interface {
-	Save(db int, e *Entry)
+	// Save is called under the key's lock, from many goroutines at once, and must
+	// not wait. It copies what it needs of the key, or starts a Capture of its value.
+	// It returns roughly how much it copied.
+	Save(db int, e *Entry) (sizeBytes int, rest Capture)
 }
 
-// Snapshot is a point-in-time view that needs no fork. The cut flips the
-// keyspace's epoch, which makes every record old. A walk then saves the old
-// records and renews them, and a writer that reaches one first does the same.
+// Snapshot is a point-in-time view that needs no fork. The cut starts an
+// index.Capture of every table. A walk then saves the keys, and a writer that
+// reaches one first saves it. A large value is saved in the same way, piece by piece.
+//
+// Its methods are for the one goroutine that walks.
 type Snapshot struct {
-	saver Saver
-	// databases are those of the cut. Each goes when the walk has passed it.
-	databases []*database
-	at        tableCursor
-	position  uint32
+	saver    Saver
+	contents []DatabaseCut
+	// abandoned is set once nothing more is to be saved.
+	abandoned atomic.Bool
+	// unwalked holds the databases that the walk has yet to finish, in order.
+	unwalked []*databaseWalk
+	// entry is the walk's own, which spares it the cost of opening each key.
+	entry Entry
+
+	mu sync.Mutex
+	// held has the captured values that still belong to a key.
+	held map[keyInTable]*heldValue
+	// claims counts the reasons why a database must not be freed if it is flushed.
+	claims  map[*database]int
+	flushed map[*database]bool
 }
 
-// Cut starts a snapshot, or returns nil while another is running. The
-// transaction must be open. The caller must Walk the snapshot to its end.
+// DatabaseCut describes a database that had keys at the cut.
+type DatabaseCut struct {
+	ID int
+	DatabaseStats
+	Tally Tally
+}
+
+// databaseWalk is what is left to save of one database.
+type databaseWalk struct {
+	id int
+	db *database
+	// The tables take turns, so that a client who waits for one finds it free.
+	tables []tableWalk
+	turn   int
+	// values is guarded by the snapshot's mutex.
+	values []*heldValue
+}
+
+type tableWalk struct {
+	partition uint8
+	capture   *index.Capture
+}
+
+// Cut starts a snapshot, or returns nil while another is running. The transaction
+// must be open. The caller must Walk each of its Contents to the end, and then End it.
 func (tx *Tx) Cut(saver Saver) *Snapshot {
 	tx.LockAll()
 	ks := tx.ks
 	if ks.snapshot != nil {
 		return nil
 	}
-	s := &Snapshot{saver: saver, databases: make([]*database, ks.Databases())}
-	for id := range s.databases {
-		if db := ks.databases[id].Load(); db != nil {
-			s.databases[id], db.snapshotID = db, id
+	s := &Snapshot{saver: saver, held: map[keyInTable]*heldValue{}, claims: map[*database]int{}, flushed: map[*database]bool{}}
+	for id := range ks.databases {
+		if db := ks.databases[id].Load(); db != nil && db.len() > 0 {
+			s.contents = append(s.contents, DatabaseCut{id, db.stats(tx.nowMs), db.tally()})
+			s.unwalked = append(s.unwalked, s.capture(id, db))
 		}
 	}
 	ks.snapshot = s
-	ks.epoch ^= epochFlag
 	return s
 }
 
-// Walk saves the next few keys and reports whether the snapshot is finished. It
-// needs an idle Tx, and waits for locks.
-func (s *Snapshot) Walk(tx *Tx) (done bool) {
-	if s.at.db == len(s.databases) {
-		tx.WaitOpen()
-		tx.LockAll()
-		tx.ks.snapshot = nil
-		tx.Commit()
-		return true
+func (s *Snapshot) capture(id int, db *database) *databaseWalk {
+	w := &databaseWalk{id: id, db: db}
+	save := func(ref arena.Ref) (sizeBytes int) {
+		s.entry.rec, s.entry.ownKey.Name = record(ref), keyOfRecord(ref)
+		return s.save(w, &s.entry)
 	}
-	for p := uint8(s.at.partition); !tx.tryLock(p); {
-		tx.ks.partitions[p].lock.Wait()
-	}
-	if db := s.databases[s.at.db]; db == nil {
-		s.at, s.position = tableCursor{db: s.at.db + 1}, 0
-	} else if s.position = s.savePart(tx, db, s.at.partition, s.position); s.position == 0 {
-		if s.at.advance(); s.at.partition == 0 {
-			s.databases[db.snapshotID] = nil
-			if db.flushed {
-				tx.ks.reaper.discard(db, 0)
-			}
+	for p := range db.tables {
+		if records := &db.tables[p].records; records.Len() > 0 {
+			w.tables = append(w.tables, tableWalk{uint8(p), records.Capture(save)})
 		}
 	}
+	db.walk, s.claims[db] = w, 1
+	return w
+}
+
+// Contents lists the databases that are to be saved, in the order of the walk.
+func (s *Snapshot) Contents() []DatabaseCut { return s.contents }
+
+// Abandon makes the rest of the walk quick, and saves nothing more.
+func (s *Snapshot) Abandon() { s.abandoned.Store(true) }
+
+// WalkResult is what one step of a walk found.
+type WalkResult struct {
+	// Done is set when the Saver has had all of the database. The next step is in the next one.
+	Done bool
+	// InTheWay is set if a client waited for the step, and should be let in before another.
+	InTheWay bool
+}
+
+// Walk saves a few keys, or takes a step of one Capture, which it finishes before
+// it does anything else. It needs an idle Tx, and waits for locks.
+func (s *Snapshot) Walk(tx *Tx) WalkResult {
+	w := s.unwalked[0]
+	// Once the tables are done, no writer can add a value.
+	if v := s.nextValue(w); v != nil {
+		return WalkResult{InTheWay: s.stepValue(tx, w, v)}
+	}
+	if len(w.tables) == 0 {
+		s.unwalked = s.unwalked[1:]
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		w.tables, w.values = nil, nil // the database outlives the snapshot
+		s.unclaim(tx.ks, w.db)
+		return WalkResult{Done: true}
+	}
+	w.turn = (w.turn + 1) % len(w.tables)
+	t := &w.tables[w.turn]
+	tx.waitFor(t.partition)
+	s.entry = Entry{tx: tx, table: &w.db.tables[t.partition], key: &s.entry.ownKey, db: w.id}
+	wanted := &tx.ks.partitions[t.partition].lock
+	if last := len(w.tables) - 1; s.step(t.capture) {
+		*t, w.tables = w.tables[last], w.tables[:last]
+	}
+	// Where keys share a hash tag, there may be no other table to turn to.
+	inTheWay := len(w.tables) < crowdedTables && wanted.isWanted()
 	tx.Commit()
-	return false
+	return WalkResult{InTheWay: inTheWay}
+}
+
+// crowdedTables is the number below which the walk is soon back at the same lock.
+const crowdedTables = 8
+
+func (s *Snapshot) step(c Capture) (done bool) {
+	if s.abandoned.Load() {
+		return c.Skip()
+	}
+	return c.Step()
+}
+
+// End lets another snapshot start. It needs an idle Tx, and waits for locks.
+func (s *Snapshot) End(tx *Tx) {
+	tx.WaitOpen()
+	tx.LockAll()
+	tx.ks.snapshot = nil
+	tx.Commit()
 }
 
 // WaitOpen is BeginOpen for a goroutine that may wait.
@@ -73,32 +166,55 @@ func (tx *Tx) WaitOpen() {
 	}
 }
 
-func (s *Snapshot) savePart(tx *Tx, db *database, partition int, position uint32) uint32 {
-	const keysPerStep = 256
-	t := &db.tables[partition]
-	return t.records.Scan(position, keysPerStep, func(ref arena.Ref) {
-		e := tx.entryAt(db.snapshotID, t, ref)
-		s.saveIfOld(db, e)
-		tx.Release(e)
-	})
-}
-
-// adopt takes over a flushed database if the walk still needs it.
-func (s *Snapshot) adopt(db *database) bool {
-	db.flushed = s != nil && s.databases[db.snapshotID] == db
-	return db.flushed
-}
-
-func (s *Snapshot) saveIfOld(db *database, e *Entry) {
-	if e.rec.flags()&epochFlag != e.tx.ks.epoch {
-		s.saver.Save(db.snapshotID, e)
-		*arena.As[flags](arena.Ref(e.rec)) ^= epochFlag
+func (tx *Tx) waitFor(p uint8) {
+	for !tx.tryLock(p) {
+		tx.ks.partitions[p].lock.Wait()
 	}
 }
+
+// isWanted reports whether anyone waits for a lock that is held.
+func (l *Lock) isWanted() bool { return l.state.Load() != lockHeld }
 
 // preserve saves a key for the running snapshot before it changes.
 func (e *Entry) preserve() {
-	if ks := e.tx.ks; e.rec != 0 && e.table != &e.tx.scratch {
-		ks.snapshot.saveIfOld(ks.database(e.db), e)
+	if e.rec != 0 && e.table.records.Claim(e.key.Hash, arena.Ref(e.rec)) {
+		ks := e.tx.ks
+		ks.snapshot.save(ks.database(e.db).walk, e)
 	}
+}
+
+func (s *Snapshot) save(w *databaseWalk, e *Entry) (sizeBytes int) {
+	if s.abandoned.Load() {
+		return 0
+	}
+	sizeBytes, rest := s.saver.Save(w.id, e)
+	if rest != nil {
+		s.hold(w, e, rest)
+	}
+	return sizeBytes
+}
+
+// adopt takes over a flushed database if the walk still needs it. The receiver may be nil.
+func (s *Snapshot) adopt(db *database) bool {
+	if s == nil {
+		return false
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.claims[db] > 0 {
+		s.flushed[db] = true
+	}
+	return s.flushed[db]
+}
+
+// unclaim needs the mutex.
+func (s *Snapshot) unclaim(ks *Keyspace, db *database) {
+	if s.claims[db]--; s.claims[db] > 0 {
+		return
+	}
+	if s.flushed[db] {
+		ks.reaper.discard(db, 0)
+	}
+	delete(s.claims, db)
+	delete(s.flushed, db)
 }

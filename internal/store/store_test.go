@@ -188,12 +188,13 @@ type saver struct {
 	saved map[place]value
 }
 
-func (s saver) Save(db int, e *store.Entry) {
+func (s saver) Save(db int, e *store.Entry) (int, store.Capture) {
 	p := place{db, string(e.Name())}
 	if _, again := s.saved[p]; again {
 		s.t.Errorf("%v was saved twice", p)
 	}
 	s.saved[p] = value{string(e.Bytes()), e.DeadlineMs()}
+	return e.SizeBytes(), nil
 }
 
 func TestSnapshotHoldsTheDataOfItsCut(t *testing.T) {
@@ -207,14 +208,19 @@ func TestSnapshotHoldsTheDataOfItsCut(t *testing.T) {
 		if m.tx.Cut(s) != nil {
 			t.Fatal("two snapshots ran at once")
 		}
-		for done := false; !done; {
+		for left := len(snapshot.Contents()); left > 0; {
 			m.change()
 			m.change()
 			if m.random.IntN(200) == 0 && round%2 == 1 {
 				m.changeDatabases()
 			}
-			m.idle(func() { done = snapshot.Walk(m.tx) })
+			m.idle(func() {
+				if snapshot.Walk(m.tx).Done {
+					left--
+				}
+			})
 		}
+		m.idle(func() { snapshot.End(m.tx) })
 		if !maps.Equal(s.saved, want) {
 			t.Fatalf("round %d saved %d keys, which differ from the %d at the cut", round, len(s.saved), len(want))
 		}

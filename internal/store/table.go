@@ -49,14 +49,23 @@ type IndexedBox interface {
 	Index() *index.Table
 }
 
+// Tally counts boxes by a grade that their type gives them, so that a snapshot
+// knows at its cut which formats it will need.
+type Tally [4]int
+
+// TalliedBox is a Box that keeps itself counted.
+type TalliedBox interface {
+	Box
+	// Enrol moves its count to a Tally, or with nil to none.
+	Enrol(tally *Tally)
+}
+
 // database has one table for each partition.
 type database struct {
 	tables [Partitions]table
-	// snapshotID is its number at the running snapshot's cut.
-	snapshotID int
-	// flushed is set if only that snapshot still holds it.
-	flushed bool
-	freed   int // tables that Free has finished
+	// walk is that of the last snapshot that found keys in it.
+	walk  *databaseWalk
+	freed int // tables that Free has finished
 }
 
 // table holds the keys that one database has in one partition.
@@ -73,6 +82,7 @@ type table struct {
 	// sweepFields what their type's package asked to have called.
 	timedFieldsCount int
 	sweepFields      FieldSweep
+	tally            Tally
 }
 
 const handleBytes = 4
@@ -104,6 +114,9 @@ func (t *table) putBox(box Box, handle []byte) {
 		t.boxes = append(t.boxes, box)
 	}
 	binary.LittleEndian.PutUint32(handle, at)
+	if tallied, ok := box.(TalliedBox); ok {
+		tallied.Enrol(&t.tally)
+	}
 }
 
 func (t *table) takeBox(r record) Box {
@@ -111,6 +124,9 @@ func (t *table) takeBox(r record) Box {
 	box := t.boxes[at]
 	t.boxes[at] = nil
 	t.freeBoxes = append(t.freeBoxes, at)
+	if tallied, ok := box.(TalliedBox); ok {
+		tallied.Enrol(nil)
+	}
 	return box
 }
 
@@ -120,6 +136,15 @@ func (db *database) len() int {
 		n += db.tables[i].records.Len()
 	}
 	return n
+}
+
+func (db *database) tally() (sum Tally) {
+	for i := range db.tables {
+		for grade, count := range db.tables[i].tally {
+			sum[grade] += count
+		}
+	}
+	return sum
 }
 
 // Free frees a part of a database that has left the keyspace.

@@ -73,14 +73,14 @@ func consumersInfo(c *command.Call) error {
 	}
 	c.Reply.Array(len(g.Consumers()))
 	for _, consumer := range g.Consumers() {
-		inactiveMs := consumer.ActiveMs
+		inactiveMs := consumer.ActiveMs()
 		if inactiveMs >= 0 {
 			inactiveMs = max(nowMs-inactiveMs, 0)
 		}
 		p := beginProperties(c.Reply, 4)
 		p.name("name").BulkString(consumer.Name())
 		p.name("pending").Int(consumer.PendingLen())
-		p.name("idle").Int64(max(nowMs-consumer.SeenMs, 0))
+		p.name("idle").Int64(max(nowMs-consumer.SeenMs(), 0))
 		p.name("inactive").Int64(inactiveMs)
 		c.Tx.Step()
 	}
@@ -174,8 +174,8 @@ func writeFullInfo(c *command.Call, s *stream.Stream, count int) {
 		for _, consumer := range g.Consumers() {
 			c.Reply.Map(5)
 			p.name("name").BulkString(consumer.Name())
-			p.name("seen-time").Int64(consumer.SeenMs)
-			p.name("active-time").Int64(consumer.ActiveMs)
+			p.name("seen-time").Int64(consumer.SeenMs())
+			p.name("active-time").Int64(consumer.ActiveMs())
 			p.name("pel-count").Int(consumer.PendingLen())
 			p.name("pending")
 			writeDeliveries(c, g, consumer, min(count, consumer.PendingLen()))

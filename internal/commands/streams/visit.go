@@ -33,7 +33,7 @@ func (v *visit) begin(c *command.Call, t target, groupName, consumerName []byte)
 		v.consumer, v.isNew = t.group.AddConsumer(consumerName, 0), true
 		t.entry.Report(eventCreateConsumer)
 	}
-	v.consumer.SeenMs = c.Tx.NowMs()
+	v.group.SetTimes(v.consumer, c.Tx.NowMs(), v.consumer.ActiveMs())
 }
 
 // deliver makes an entry that the stream has pending with the consumer.
@@ -52,7 +52,7 @@ func (v *visit) deliver(id stream.ID, atMs, deliveries int64) {
 
 // claim is deliver for an entry that counts as the consumer's activity.
 func (v *visit) claim(id stream.ID, atMs, deliveries int64) {
-	v.consumer.ActiveMs = v.consumer.SeenMs
+	v.group.SetTimes(v.consumer, v.consumer.SeenMs(), v.consumer.SeenMs())
 	v.deliver(id, atMs, deliveries)
 }
 

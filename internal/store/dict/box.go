@@ -77,6 +77,7 @@ func (b *box) insert(hash uint64, element Element) {
 
 // replace gives a hash's field another value, in place if its block allows.
 func (b *box) replace(p *Place, value []byte) {
+	b.table.Preserve(p.hash, p.ref)
 	if len(value) == len(p.Value) {
 		copy(p.Value, value)
 		return
@@ -91,6 +92,7 @@ func (b *box) replace(p *Place, value []byte) {
 }
 
 func (b *box) remove(hash uint64, ref arena.Ref, element Element) {
+	b.table.Preserve(hash, ref)
 	b.table.Remove(hash, ref)
 	b.freeBlock(ref, element)
 }

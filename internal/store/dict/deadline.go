@@ -54,6 +54,7 @@ func (d Dict) earliestMs() int64 {
 
 func (b *box) restamp(p *Place, deadlineMs int64) {
 	ref := p.ref
+	b.table.Preserve(p.hash, ref)
 	if stampSize(deadlineMs) == stampSize(p.DeadlineMs) {
 		at := pack.Size(len(p.name))
 		putStamp(ref.Bytes(at+stampSize(deadlineMs)), at, deadlineMs)

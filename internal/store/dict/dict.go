@@ -77,12 +77,13 @@ func (d Dict) box() *box { return d.e.Box().(*box) }
 // Len returns the number of elements.
 func (d Dict) Len() int {
 	if d.e.HasTimedFields() {
-		return d.storedLen() - d.countExpired()
+		return d.StoredLen() - d.countExpired()
 	}
-	return d.storedLen()
+	return d.StoredLen()
 }
 
-func (d Dict) storedLen() int {
+// StoredLen returns the number of elements that Stored yields.
+func (d Dict) StoredLen() int {
 	if data := d.e.Bytes(); data != nil {
 		return packedLen(data)
 	}

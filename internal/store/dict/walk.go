@@ -4,6 +4,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/quoitdb/quoit/internal/store"
 	"github.com/quoitdb/quoit/internal/store/arena"
 	"github.com/quoitdb/quoit/internal/store/pack"
 )
@@ -24,6 +25,13 @@ func (d Dict) Stored() iter.Seq[Element] {
 			return yield(Element{name, value, deadlineMs})
 		})
 	}
+}
+
+// Capture starts one of a boxed value. Its pieces are the elements that Stored would
+// yield, in no order. save returns roughly how much it copied.
+func (d Dict) Capture(save func(Element) (sizeBytes int)) store.Capture {
+	b := d.box()
+	return b.table.Capture(func(ref arena.Ref) int { return save(b.element(ref)) })
 }
 
 // walk yields the elements that are not due before nowMs.
@@ -142,7 +150,7 @@ func (d Dict) randomStored() Position {
 // Drawer returns Random for use many times over, each in constant time. The
 // collection must not change meanwhile.
 func (d Dict) Drawer() func() Position {
-	if d.e.Bytes() == nil && d.Len() >= d.storedLen()/4 {
+	if d.e.Bytes() == nil && d.Len() >= d.StoredLen()/4 {
 		return d.Random
 	}
 	return d.listDrawer()

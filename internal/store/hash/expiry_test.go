@@ -48,10 +48,11 @@ func (w *world) readJournal(transaction []byte) {
 	}
 }
 
-func (w *world) Save(_ int, e *store.Entry) {
+func (w *world) Save(_ int, e *store.Entry) (int, store.Capture) {
 	for field := range hash.Of(e).Stored() {
 		w.saved = append(w.saved, string(field.Name))
 	}
+	return 0, nil
 }
 
 func (w *world) write(key string) *store.Entry {

@@ -33,8 +33,12 @@ const (
 // item is a block's address, with marks in the low bits that alignment frees.
 type item uint64
 
-// timedMark says that the entry may have a deadline.
-const timedMark item = 1
+const (
+	// timedMark says that the entry may have a deadline.
+	timedMark item = 1 << iota
+	// savedMark says that the running Capture is not owed the entry.
+	savedMark
+)
 
 func (it item) ref() arena.Ref { return arena.Ref(it &^ 7) }
 

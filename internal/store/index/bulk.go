@@ -74,7 +74,7 @@ func (t *Table) resize(entries int) {
 	t.dir.Store(d)
 	t.count = 0
 	for _, s := range old {
-		s.walk(0, s.buckets(), 0, func(b *bucket, slot int) bool {
+		s.walk(0, s.buckets(), 0, 0, func(b *bucket, slot int) bool {
 			it := b.item(slot)
 			hash := Hash(t.keyOf(it.ref()))
 			if t.Insert(hash, it.ref()); it&timedMark != 0 {

@@ -48,7 +48,7 @@ func (t *Table) Sweep(cursor uint32, nowMs int64, visit func(arena.Ref) int64) u
 func (e *entry) sweep(visit func(arena.Ref) int64) {
 	s := e.segment()
 	e.earliestMs = never
-	s.walk(0, s.buckets(), timedMark, func(b *bucket, slot int) bool {
+	s.walk(0, s.buckets(), timedMark, timedMark, func(b *bucket, slot int) bool {
 		if deadlineMs := visit(b.item(slot).ref()); deadlineMs != 0 {
 			e.earliestMs = min(e.earliestMs, deadlineMs)
 		} else {

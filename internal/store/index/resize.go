@@ -46,7 +46,7 @@ func (t *Table) setDepth(depth uint) *directory {
 // its position after the old prefix.
 func (t *Table) pour(old, low, high segment) {
 	halves := [2]segment{low, high}
-	old.walk(0, old.buckets(), 0, func(b *bucket, slot int) bool {
+	old.walk(0, old.buckets(), 0, 0, func(b *bucket, slot int) bool {
 		it := b.item(slot)
 		hash := Hash(t.keyOf(it.ref()))
 		halves[hash<<old.depth()>>63].insert(hash, it)
@@ -57,7 +57,7 @@ func (t *Table) pour(old, low, high segment) {
 
 // countHigh returns how many of a segment's entries pour would send high.
 func (t *Table) countHigh(s segment) (count int) {
-	s.walk(0, s.buckets(), 0, func(b *bucket, slot int) bool {
+	s.walk(0, s.buckets(), 0, 0, func(b *bucket, slot int) bool {
 		count += int(Hash(t.keyOf(b.item(slot).ref())) << s.depth() >> 63)
 		return true
 	})

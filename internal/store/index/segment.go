@@ -112,13 +112,13 @@ func (s segment) remove(hash uint64, ref arena.Ref) {
 const prefetchAhead = 2
 
 // walk visits the slots of count buckets from the given one, wrapping round.
-// It fetches ahead the blocks whose items have all the wanted marks, and visits
-// only those. visit returns false to stop, and then so does walk.
-func (s segment) walk(from, count int, wanted item, visit func(b *bucket, slot int) bool) bool {
+// It fetches ahead the blocks whose items have, of the given marks, just the wanted, and
+// visits only those. visit returns false to stop, and then so does walk.
+func (s segment) walk(from, count int, marks, wanted item, visit func(b *bucket, slot int) bool) bool {
 	ahead := from
 	for step := -prefetchAhead; step < count; step++ {
 		if step+prefetchAhead < count {
-			s.bucket(ahead).prefetch(wanted)
+			s.bucket(ahead).prefetch(marks, wanted)
 			ahead = s.next(ahead)
 		}
 		if step < 0 {
@@ -126,7 +126,7 @@ func (s segment) walk(from, count int, wanted item, visit func(b *bucket, slot i
 		}
 		b := s.bucket(from)
 		for m := b.occupied(); m != 0; m = m.rest() {
-			if b.item(m.first())&wanted == wanted && !visit(b, m.first()) {
+			if b.item(m.first())&marks == wanted && !visit(b, m.first()) {
 				return false
 			}
 		}
@@ -135,11 +135,11 @@ func (s segment) walk(from, count int, wanted item, visit func(b *bucket, slot i
 	return true
 }
 
-func (b *bucket) prefetch(wanted item) {
+func (b *bucket) prefetch(marks, wanted item) {
 	var refs [bucketSlots]arena.Ref
 	n := 0
 	for m := b.occupied(); m != 0; m = m.rest() {
-		if it := b.item(m.first()); it&wanted == wanted {
+		if it := b.item(m.first()); it&marks == wanted {
 			refs[n] = it.ref()
 			n++
 		}

@@ -43,6 +43,7 @@ type Table struct {
 	heap  *arena.Heap
 	// earliestMs is at or before every deadline scheduled.
 	earliestMs atomic.Int64
+	capture    *Capture // nil unless one is running
 }
 
 // directory has an entry for each prefix of its depth. A segment with a shorter
@@ -124,7 +125,11 @@ func (t *Table) Insert(hash uint64, ref arena.Ref) {
 		t.grow(position)
 		e = t.dir.Load().lead(position)
 	}
-	e.segment().insert(hash, item(ref))
+	it := item(ref)
+	if t.capture.isAhead(hash) {
+		it |= savedMark
+	}
+	e.segment().insert(hash, it)
 	e.count++
 	t.count++
 }

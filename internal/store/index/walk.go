@@ -12,7 +12,7 @@ func (t *Table) All() iter.Seq[arena.Ref] {
 	return func(yield func(arena.Ref) bool) {
 		for e := range t.leads() {
 			s := e.segment()
-			if !s.walk(0, s.buckets(), 0, func(b *bucket, slot int) bool { return yield(b.item(slot).ref()) }) {
+			if !s.walk(0, s.buckets(), 0, 0, func(b *bucket, slot int) bool { return yield(b.item(slot).ref()) }) {
 				return
 			}
 		}
@@ -44,7 +44,7 @@ func (t *Table) Scan(cursor uint32, want int, visit func(arena.Ref)) uint32 {
 	for count < s.buckets() && s.bucket((first + count - 1) % s.buckets())[overflowAt] != 0 {
 		count++
 	}
-	s.walk(first, count, 0, func(b *bucket, slot int) bool {
+	s.walk(first, count, 0, 0, func(b *bucket, slot int) bool {
 		ref := b.item(slot).ref()
 		if whole {
 			visit(ref)
@@ -114,7 +114,7 @@ func (t *Table) Free() (done bool) {
 		return true
 	}
 	s := d.entries[d.freed].segment()
-	s.walk(0, s.buckets(), 0, func(b *bucket, slot int) bool {
+	s.walk(0, s.buckets(), 0, 0, func(b *bucket, slot int) bool {
 		t.heap.Free(b.item(slot).ref())
 		return true
 	})

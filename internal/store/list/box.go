@@ -25,6 +25,7 @@ type box struct {
 	spare chunk
 	// footprintBytes adds up the elements' footprints, and blockBytes the blocks.
 	footprintBytes, blockBytes int
+	capture                    *capture // nil unless one is running
 }
 
 // newBox copies a run that is not empty.
@@ -61,6 +62,7 @@ func (b *box) newChunk(r run, start, count int) chunk {
 
 // refit moves a chunk's run to the start of a block of the given size.
 func (b *box) refit(c *chunk, size int) {
+	b.preserve(c)
 	moved := b.allocate(size)
 	moved.start, moved.count, moved.high = c.start, c.count, c.high-c.low
 	copy(moved.run(), c.run())
@@ -86,6 +88,7 @@ func (b *box) push(end End, element []byte) {
 	if !c.takes(end, size) {
 		c = b.extend(end, size)
 	}
+	b.preserve(c)
 	c.push(end, element)
 	b.footprintBytes += size
 }
@@ -122,7 +125,7 @@ func (b *box) drop(tx *store.Tx, end End, n int) {
 	for ; n >= int(c.count); c = b.chunks.edge(end) {
 		n -= int(c.count)
 		b.footprintBytes -= c.size() - 1
-		if c.capacity <= chunkBytes {
+		if b.surrender(c); 0 < c.capacity && c.capacity <= chunkBytes {
 			b.spare, *c = *c, b.spare
 		}
 		b.release(c)
@@ -130,6 +133,7 @@ func (b *box) drop(tx *store.Tx, end End, n int) {
 		tx.Step()
 	}
 	if n > 0 {
+		b.preserve(c)
 		b.footprintBytes -= c.drop(end, n)
 	}
 }
@@ -151,8 +155,9 @@ func (b *box) Compact(cursor uint64) uint64 {
 		if cursor >= uint64(b.chunks.len) {
 			return 0
 		}
-		c := b.chunks.at(int(cursor))
-		c.block = b.heap.Move(c.block)
+		if c := b.chunks.at(int(cursor)); !b.capture.owes(c) {
+			c.block = b.heap.Move(c.block)
+		}
 		cursor++
 	}
 	return cursor

@@ -6,7 +6,7 @@ const (
 	// chunkBytes is the longest run of more than one element.
 	chunkBytes = 4096
 	// descriptorBytes is the size of a chunk.
-	descriptorBytes = 32
+	descriptorBytes = 40
 )
 
 // chunk describes a run in a block of its own:
@@ -20,6 +20,8 @@ type chunk struct {
 	start               int
 	low, high, capacity int32
 	count               int32
+	// piece is its number in a capture, if that has its block there.
+	piece int32
 }
 
 func (c *chunk) size() int { return int(c.high - c.low) }

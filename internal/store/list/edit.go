@@ -8,6 +8,7 @@ import "github.com/quoitdb/quoit/internal/store"
 func (b *box) splice(index, drop int, element []byte) {
 	i, within := b.find(index)
 	c := b.chunks.at(i)
+	b.preserve(c)
 	g, size := c.run().gapAt(within, drop, int(c.count)), footprint(element)
 	b.footprintBytes += size - g.size
 	switch {
@@ -67,6 +68,7 @@ func (b *box) remove(tx *store.Tx, from End, element []byte, limit int) (removed
 		if matches == 0 {
 			continue
 		}
+		b.preserve(c)
 		taken := min(matches, limit-removed)
 		c.high = c.low + int32(len(c.run().filter(element, from, taken, matches)))
 		c.count -= int32(taken)
@@ -115,6 +117,8 @@ func (b *box) absorb(c, next *chunk) bool {
 	if size > chunkBytes {
 		return false
 	}
+	b.preserve(c)
+	b.preserve(next)
 	if int(c.low)+size > int(c.capacity) {
 		b.refit(c, size)
 	}

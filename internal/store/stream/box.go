@@ -106,6 +106,7 @@ func (g *Group) compact(index int, from ID) (next ID, more bool) {
 func (s *Stream) Clone(heap *arena.Heap) store.Box {
 	clone := New(heap, s.retention)
 	clone.totals, clone.len, clone.producers = s.totals, s.len, s.producers.clone()
+	clone.inactive, clone.released = s.inactive, s.released
 	clone.blocks = s.blocks.clone(&clone.memory)
 	for it := clone.blocks.ceiling(ID{}); it != nil; it = clone.blocks.after(it.key) {
 		b := &it.value

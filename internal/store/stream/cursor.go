@@ -5,7 +5,7 @@ import "github.com/quoitdb/quoit/internal/store/pack"
 // Cursor is a place between two entries, and the entry that it last stepped over.
 // It is valid until the stream gains or loses an entry, as is all that it returns.
 type Cursor struct {
-	stream *Stream
+	stream *Stream      // nil if it is to stay in one block
 	block  *item[block] // nil if there is nothing to read
 	data   []byte
 	at     int
@@ -50,6 +50,9 @@ func (c *Cursor) Find(s *Stream, id ID) bool {
 func (c *Cursor) Next() bool {
 	for c.block != nil {
 		if c.at == len(c.data) {
+			if c.stream == nil {
+				break
+			}
 			it := c.stream.blocks.after(c.block.key)
 			if it == nil {
 				break

@@ -45,11 +45,8 @@ type bookmark struct {
 
 // Consumer is a member of a group.
 type Consumer struct {
-	// SeenMs is when it last asked for entries, and ActiveMs when it last got
-	// one that became pending, or -1.
-	SeenMs, ActiveMs int64
-
-	name string
+	seenMs, activeMs int64
+	name             string
 	// number is one more than its position in Group.owners.
 	number uint32
 	owned  tree[struct{}]
@@ -60,6 +57,19 @@ func (g *Group) Name() string { return g.name }
 
 // Name returns the consumer's name.
 func (c *Consumer) Name() string { return c.name }
+
+// SeenMs returns when the consumer last asked for entries.
+func (c *Consumer) SeenMs() int64 { return c.seenMs }
+
+// ActiveMs returns when it last got one that became pending, or -1.
+func (c *Consumer) ActiveMs() int64 { return c.activeMs }
+
+// SetTimes sets SeenMs and ActiveMs of one of the group's consumers.
+func (g *Group) SetTimes(c *Consumer, seenMs, activeMs int64) {
+	g.stream.countConsumer(c, -1)
+	c.seenMs, c.activeMs = seenMs, activeMs
+	g.stream.countConsumer(c, 1)
+}
 
 // search is a binary search that converts no name, and so allocates nothing.
 func search(n int, nameAt func(int) string, name []byte) (at int, found bool) {
@@ -107,10 +117,18 @@ func (s *Stream) AddGroup(name []byte) *Group {
 func (s *Stream) RemoveGroup(tx *store.Tx, g *Group) {
 	at, _ := s.findGroup([]byte(g.name))
 	s.groups = slices.Delete(s.groups, at, at+1)
+	s.bytes -= groupBytes + len(g.name)
+	for _, c := range g.consumers {
+		s.countConsumer(c, -1)
+	}
+	g.countReleased(-g.released)
+	if s.capture != nil {
+		s.capture.removed = append(s.capture.removed, g)
+		return
+	}
 	for !g.freePart() {
 		tx.Step()
 	}
-	s.bytes -= groupBytes + len(g.name)
 }
 
 // Consumers returns the consumers in the order of their names, only for reading.
@@ -126,7 +144,8 @@ func (g *Group) Consumer(name []byte) *Consumer {
 
 // AddConsumer adds a consumer under a name that none has.
 func (g *Group) AddConsumer(name []byte, seenMs int64) *Consumer {
-	c := &Consumer{name: string(name), SeenMs: seenMs, ActiveMs: -1}
+	c := &Consumer{name: string(name), seenMs: seenMs, activeMs: -1}
+	g.stream.countConsumer(c, 1)
 	if n := len(g.freeNumbers); n > 0 {
 		c.number, g.freeNumbers = g.freeNumbers[n-1], g.freeNumbers[:n-1]
 		g.owners[c.number-1] = c
@@ -147,6 +166,7 @@ func (g *Group) RemoveConsumer(tx *store.Tx, c *Consumer) {
 		tx.Step()
 	}
 	c.owned.freeLeaf(&g.stream.memory)
+	g.stream.countConsumer(c, -1)
 	at, _ := g.findConsumer([]byte(c.name))
 	g.consumers = slices.Delete(g.consumers, at, at+1)
 	g.owners[c.number-1], g.freeNumbers = nil, append(g.freeNumbers, c.number)

@@ -129,7 +129,7 @@ func (g *Group) SetPending(p Pending) {
 	g.deliveries++
 	it.value = delivery{deliveries: p.Deliveries, order: g.deliveries}
 	if p.Owner == nil {
-		g.released++
+		g.countReleased(1)
 	} else {
 		it.value.owner, it.value.deliveredMs = p.Owner.number, p.DeliveredMs
 		p.Owner.owned.put(m, p.ID)
@@ -151,7 +151,7 @@ func (g *Group) Ack(id ID) bool {
 func (g *Group) unfile(it *item[delivery]) {
 	m := &g.stream.memory
 	if it.value.owner == 0 {
-		g.released--
+		g.countReleased(-1)
 	} else {
 		g.owners[it.value.owner-1].owned.remove(m, it.key)
 	}

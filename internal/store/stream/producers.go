@@ -40,6 +40,7 @@ func (s *Stream) Producers() *Producers { return s.producers }
 func (s *Stream) EnsureProducers() *Producers {
 	if s.producers == nil {
 		s.producers = &Producers{retention: s.retention, byName: map[string]*producer{}}
+		s.regrade()
 	}
 	return s.producers
 }
@@ -50,6 +51,7 @@ func (s *Stream) Retention() Retention { return s.retention }
 // SetRetention changes the limits, and forgets every token.
 func (s *Stream) SetRetention(retention Retention) {
 	s.retention = retention
+	s.regrade()
 	if p := s.producers; p != nil {
 		p.retention, p.byName, p.bytes = retention, map[string]*producer{}, 0
 	}

@@ -50,6 +50,8 @@ type Stream struct {
 	retention Retention
 	// compactFrom is the part of a compaction's place that its cursor has no room for.
 	compactFrom ID
+	grading
+	capture *capture // nil unless one is running
 }
 
 // New returns an empty stream.
@@ -102,6 +104,9 @@ func (s *Stream) TopID() ID {
 // more names, each followed by its value.
 func (s *Stream) Append(id ID, fields [][]byte, limits BlockLimits) {
 	tail := s.blocks.floor(MaxID())
+	if tail != nil {
+		s.blocks.preserve(tail.key)
+	}
 	// After SetTotals, a block may end with deleted entries that are not before id.
 	if tail != nil && !tail.value.last.Less(id) {
 		s.cutTail(tail, id)
@@ -153,6 +158,7 @@ func (s *Stream) Delete(id ID) bool {
 	if !c.Find(s, id) {
 		return false
 	}
+	s.blocks.preserve(c.block.key)
 	s.len--
 	if c.block.value.bury(c.block.key, c.entry.at); c.block.value.live == 0 {
 		s.dropBlock(c.block)
@@ -165,6 +171,16 @@ func (s *Stream) Delete(id ID) bool {
 
 func (s *Stream) dropBlock(it *item[block]) {
 	s.len -= int(it.value.live)
-	s.free(it.value.data)
+	data := it.value.data
 	s.blocks.remove(&s.memory, it.key)
+	s.free(data)
+}
+
+// dropAmongMany is dropBlock where saving each for a capture would take too long.
+func (s *Stream) dropAmongMany(it *item[block]) {
+	if s.blocks.captured.surrender(it) {
+		s.bytes -= arena.Size(it.value.data)
+		it.value.data = 0
+	}
+	s.dropBlock(it)
 }

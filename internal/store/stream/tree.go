@@ -8,13 +8,15 @@ type item[V any] struct {
 	value V
 }
 
-// tree is a B+tree from IDs to values, wholly in the arena. An inner node's items
+// tree is a B+tree from IDs to values, with its nodes in the arena. An inner node's items
 // are nodes, each under a key that is not after any of its own. Only the root may
 // be empty. A pointer to an item is valid until the tree gains or loses one.
 type tree[V any] struct {
 	root   node
 	len    int
 	height int
+	// captured is nil unless the tree is being saved.
+	captured *run[V]
 }
 
 func (n *node) child(i int) *node { return &arena.As[item[node]](n.at(i)).value }
@@ -74,6 +76,7 @@ func findCeiling(n *node, height int, key ID) arena.Ref {
 
 // put returns the item for a key, which is zeroed if it had to be added.
 func (t *tree[V]) put(m *memory, key ID) (it *item[V], added bool) {
+	t.preserve(key)
 	if t.root.block == 0 {
 		t.root.itemBytes = uint16(arena.SizeOf[item[V]]())
 	}
@@ -129,6 +132,7 @@ func (n *node) insertOrSplit(m *memory, i int, key ID) (at arena.Ref, upper node
 
 // remove drops a key that the tree has.
 func (t *tree[V]) remove(m *memory, key ID) {
+	t.preserve(key)
 	removeUnder(m, &t.root, t.height, key)
 	t.len--
 	for ; t.height > 0 && t.root.len == 1; t.height-- {
@@ -186,7 +190,7 @@ func (t *tree[V]) compact(m *memory, key ID) (next ID, more bool) {
 }
 
 func (t *tree[V]) clone(m *memory) tree[V] {
-	return tree[V]{cloneNode(m, &t.root, t.height), t.len, t.height}
+	return tree[V]{root: cloneNode(m, &t.root, t.height), len: t.len, height: t.height}
 }
 
 func cloneNode(m *memory, n *node, height int) node {

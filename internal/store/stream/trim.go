@@ -52,6 +52,9 @@ func (t *Trim) covers(s *Stream, id ID, n int) bool {
 	return int64(s.len-n) >= t.MaxLen
 }
 
+// manyEntries is more than the trims that keep a stream to its length remove.
+const manyEntries = 1000
+
 // Trim returns how many entries it removed, and the greatest ID among them or
 // among the deleted entries that went with them.
 func (s *Stream) Trim(tx *store.Tx, t *Trim) (removed int, reached ID) {
@@ -63,6 +66,9 @@ func (s *Stream) Trim(tx *store.Tx, t *Trim) (removed int, reached ID) {
 		}
 		whole := t.covers(s, b.last, int(b.live))
 		switch {
+		case whole && t.References == KeepRef && before-s.len > manyEntries:
+			reached = b.last
+			s.dropAmongMany(it)
 		case whole && t.References == KeepRef:
 			reached = b.last
 			s.dropBlock(it)
@@ -78,6 +84,7 @@ func (s *Stream) Trim(tx *store.Tx, t *Trim) (removed int, reached ID) {
 }
 
 func (s *Stream) trimWithin(tx *store.Tx, it *item[block], t *Trim, reached *ID) {
+	s.blocks.preserve(it.key)
 	b, data := &it.value, it.value.bytes()
 	for p := (placed{next: int(b.start)}); p.next < len(data); tx.Step() {
 		if p.decode(data, it.key, p.next); !t.covers(s, p.id, 1) {

@@ -63,6 +63,7 @@ func (b *box) newBlock(member []byte, score float64) block {
 
 // drop takes a member out of the table, and frees it.
 func (b *box) drop(hash uint64, m block) {
+	b.members.Preserve(hash, arena.Ref(m))
 	b.members.Remove(hash, arena.Ref(m))
 	b.blocksBytes -= arena.Fit(blockBytes(m.name()))
 	b.order.heap.Free(arena.Ref(m))
@@ -80,6 +81,12 @@ func (b *box) removeSpan(s Span, tx *store.Tx) {
 
 func (b *box) scan(cursor uint32, want int, visit func([]byte, float64)) uint32 {
 	return b.members.Scan(cursor, want, func(ref arena.Ref) { visit(nameOf(ref), block(ref).score()) })
+}
+
+// Capture starts one of a boxed set. Its pieces are the members, in no order. save
+// returns roughly how much it copied.
+func (z ZSet) Capture(save func(member []byte, score float64) (sizeBytes int)) store.Capture {
+	return z.box().members.Capture(func(ref arena.Ref) int { return save(nameOf(ref), block(ref).score()) })
 }
 
 // Index returns the table of members.

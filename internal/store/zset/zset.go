@@ -16,6 +16,7 @@ import (
 	"math"
 
 	"github.com/quoitdb/quoit/internal/store"
+	"github.com/quoitdb/quoit/internal/store/arena"
 	"github.com/quoitdb/quoit/internal/store/index"
 )
 
@@ -154,6 +155,7 @@ func (z ZSet) Add(member []byte, score float64, mode Mode) (float64, Outcome) {
 		score, outcome := mode.revise(m.score(), score)
 		if outcome == Updated {
 			z.e.Changed()
+			b.members.Preserve(hash, arena.Ref(m))
 			b.order.rescore(m, score)
 		}
 		return score, outcome
