@@ -14,6 +14,7 @@ import (
 
 type commands struct {
 	Serve   serveCommand     `cmd:"" passthrough:"" help:"Run a server. It takes what redis-server takes: [redis.conf] [--setting value ...]."`
+	Check   checkCommand     `cmd:"" help:"Verify and summarise a dump or a log. The exit status is 1 if it is damaged."`
 	Version kong.VersionFlag `short:"v" help:"Print the version."`
 }
 

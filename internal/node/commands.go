@@ -30,19 +30,9 @@ import (
 )
 
 func (n *Node) registerCommands(t *command.Table, cfg *config.Config, info *stats.Registry) {
-	strings.Register(t)
-	keys.Register(t)
+	registerData(t, cfg)
 	n.links = dumps.NewLinks(n.listeners.credentials.cluster.Load)
 	dumps.Register(t, cfg, info, n.links)
-	hashes.Register(t)
-	sets.Register(t)
-	lists.Register(t)
-	zsets.Register(t)
-	streams.Register(t, cfg)
-	bitmaps.Register(t)
-	hyperloglogs.Register(t, cfg)
-	geo.Register(t)
-	transactions.Register(t)
 	scripting.Register(t, script.New(t, cfg, n.clock, n.engine.Log), info)
 	pubsubcmd.Register(t, cfg, info, n.keyspace.ObserveAll)
 	trackingcmd.Register(t, cfg, info, n.engine, n.keyspace.ObserveAll)
@@ -54,4 +44,19 @@ func (n *Node) registerCommands(t *command.Table, cfg *config.Config, info *stat
 	settings.Register(t, cfg, info.Reset)
 	acls.Register(t, guard, info) // after the commands that subscribe
 	introspect.Register(t)        // last, since it describes the others
+}
+
+// registerData adds the families that need nothing but the keyspace.
+func registerData(t *command.Table, cfg *config.Config) {
+	strings.Register(t)
+	keys.Register(t)
+	hashes.Register(t)
+	sets.Register(t)
+	lists.Register(t)
+	zsets.Register(t)
+	streams.Register(t, cfg)
+	bitmaps.Register(t)
+	hyperloglogs.Register(t, cfg)
+	geo.Register(t)
+	transactions.Register(t)
 }

@@ -74,7 +74,7 @@ func LaunchIn(dir string, command []string, settings ...string) (server *Server,
 
 // Spawn is LaunchIn without the wait.
 func Spawn(dir string, command []string, settings ...string) (*Server, error) {
-	port, err := freePort()
+	port, err := FreePort()
 	if err != nil {
 		return nil, err
 	}
@@ -112,7 +112,8 @@ func (s *Server) answers() (bool, error) {
 	return false, nil
 }
 
-func freePort() (string, error) {
+// FreePort returns a loopback port that was free a moment ago.
+func FreePort() (string, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return "", err
