@@ -103,8 +103,12 @@ type partition struct {
 
 // New returns an empty keyspace, tuned for the given number of busy threads.
 func New(databases, threads int) *Keyspace {
+	return newKeyspace(databases, arena.New(min(2*threads-1, 32)))
+}
+
+func newKeyspace(databases int, memory *arena.Arena) *Keyspace {
 	ks := &Keyspace{
-		arena:     arena.New(min(2*threads-1, 32)),
+		arena:     memory,
 		databases: make([]atomic.Pointer[database], databases),
 		journal:   journal.New(),
 	}

@@ -1,12 +1,10 @@
 package store
 
-import "sync/atomic"
-
 // Stage returns an empty keyspace that shares this one's memory and limits, to be
 // filled by transactions of its own while this one serves. It is never closed: it
 // must be given to Tx.Adopt or to Discard, with none of its transactions running.
 func (ks *Keyspace) Stage() *Keyspace {
-	staged := &Keyspace{arena: ks.arena, databases: make([]atomic.Pointer[database], ks.Databases())}
+	staged := newKeyspace(ks.Databases(), ks.arena)
 	staged.SetLimits(*ks.limits.Load())
 	return staged
 }
