@@ -209,7 +209,9 @@ func (s *scanner) checkGroup(h header, headerBytes int) error {
 		if at := bytes.Index(data[:min(len(data), len(payload)+len(nextHeader))], nextHeader); at >= 0 {
 			payload = payload[:at]
 		}
-		if hasHole(payload, start) {
+		// No crash moves the next header nearer, so then any zeroes are a value's.
+		movedUp := len(payload) < len(data) && int64(len(payload)) < h.payloadBytes
+		if !movedUp && hasHole(payload, start) {
 			return s.lost("a group of commands has a sector of zeroes")
 		}
 		after := data[len(payload):]
