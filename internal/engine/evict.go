@@ -3,8 +3,6 @@ package engine
 import (
 	"math"
 	"time"
-
-	"github.com/quoitdb/quoit/internal/store"
 )
 
 // evictionSlice is how long a command evicts before it goes ahead, provided that it
@@ -34,10 +32,10 @@ func (w *worker) makeRoom() (more bool) {
 	client := w.call.Client
 	w.call.Client, w.tx.KeepExpired = nil, false
 	for start, contended := e.Clock.Real(), 0; !w.isFull && !more && w.overMemoryLimit(); {
-		result := w.tx.Evict()
+		evicted, busy := w.tx.Evict()
 		w.needsOffset = max(w.needsOffset, w.commit())
-		w.isFull = result == store.NothingToEvict
-		if contended++; result != store.Contended {
+		w.isFull = !evicted && busy == nil
+		if contended++; busy == nil {
 			contended = 0
 		}
 		more = contended == maxContended || !w.isFull && e.Clock.Real()-start > evictionSlice && e.Keyspace.RoughlyUsedBytes() <= markBytes

@@ -38,11 +38,11 @@ func followLimits(cfg *config.Config, keyspace *store.Keyspace) {
 func setPolicy(limits *store.Limits, name string) {
 	scope, order, _ := strings.Cut(name, "-")
 	limits.TimedOnly = scope == "volatile"
-	limits.Usage = map[string]store.Usage{"lfu": store.Frequency, "lrm": store.LastChange}[order]
+	limits.Usage = map[string]store.Usage{"lru": store.Reuse, "lfu": store.Frequency, "lrm": store.LastChange}[order]
 	limits.Choice = map[string]store.Choice{
 		"lru": store.LeastUsed, "lfu": store.LeastUsed, "lrm": store.LeastUsed,
 		"ttl": store.SoonestToExpire, "random": store.AtRandom,
 	}[order]
-	// Redis makes up for its few samples by remembering the runners-up.
-	limits.Samples *= 2
+	// Keys are seen in runs, at a fraction of the cost of Redis's samples.
+	limits.Samples = min(limits.Samples, 64) * 3
 }

@@ -10,28 +10,66 @@ const (
 	// and at least minWasteBytes.
 	wasteDivisor  = 20
 	minWasteBytes = 1 << 20
+	// At the memory limit it starts at a fiftieth.
+	tightWasteDivisor = 50
+	// There, each step lets the spans grow by about a sixty-fourth of what it walks.
+	recordsStepBytes = 512
+	boxStepBytes     = 64
 )
 
 // compactor walks every table, offering each block to the arena's compaction.
 type compactor struct {
 	running atomic.Bool
-	mu      sync.Mutex // held for a step
-	at      tableCursor
+	// allowedBytes is how large the spans may grow, at the memory limit, before the
+	// next step. triedBytes is their size when a compaction was last not worth it.
+	allowedBytes, triedBytes atomic.Int64
+
+	mu sync.Mutex // held for a step
+	at tableCursor
 	// A table's records come first, as part 0, then its boxes.
 	part   int
 	cursor uint64
 }
 
 // StartCompaction starts one if enough memory is wasted and none is running.
-func (ks *Keyspace) StartCompaction() {
+func (ks *Keyspace) StartCompaction() { ks.startCompaction(wasteDivisor) }
+
+func (ks *Keyspace) startCompaction(divisor int64) {
 	c := &ks.compactor
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if stats := ks.arena.Stats(); !c.running.Load() && stats.ReclaimableBytes >= max(stats.UsedBytes/wasteDivisor, minWasteBytes) {
-		ks.arena.BeginCompaction()
-		c.at, c.part, c.cursor = tableCursor{}, 0, 0
-		c.running.Store(true)
+	if c.running.Load() {
+		return
 	}
+	stats := ks.arena.Stats()
+	if stats.ReclaimableBytes < max(stats.UsedBytes/divisor, minWasteBytes) {
+		c.triedBytes.Store(stats.ActiveBytes)
+		return
+	}
+	ks.arena.BeginCompaction()
+	c.at, c.part, c.cursor = tableCursor{}, 0, 0
+	c.allowedBytes.Store(stats.ActiveBytes)
+	c.triedBytes.Store(0)
+	c.running.Store(true)
+}
+
+// Contain keeps the memory that the data occupies near a limit on its live bytes.
+// Evicted keys leave holes that values of another size cannot fill, so it starts
+// compactions early and gives idle pages back. It reports whether a compaction has
+// fallen behind, so that Compact should be called before anything more is written.
+func (ks *Keyspace) Contain(limitBytes int64) (behind bool) {
+	c, slackBytes := &ks.compactor, max(limitBytes/tightWasteDivisor, minWasteBytes)
+	activeBytes, idleBytes := ks.arena.ActiveBytes(), ks.arena.IdleBytes()
+	if idleBytes > slackBytes && activeBytes+idleBytes-limitBytes > 3*slackBytes {
+		ks.arena.ReleaseIdle()
+	}
+	if activeBytes-limitBytes <= slackBytes {
+		return false
+	}
+	if !c.running.Load() && activeBytes > c.triedBytes.Load()+slackBytes/4 {
+		ks.startCompaction(tightWasteDivisor)
+	}
+	return c.running.Load() && activeBytes > c.allowedBytes.Load()
 }
 
 // Compacting reports whether a compaction is running.
@@ -41,12 +79,10 @@ func (ks *Keyspace) Compacting() bool { return ks.compactor.running.Load() }
 func (ks *Keyspace) Trim() { ks.arena.Trim() }
 
 // Compact does a step of the running compaction, and reports whether it could.
-// It needs an idle Tx and never waits, so writers can join in.
+// It needs an idle Tx and waits only for another's step, so writers can join in.
 func (tx *Tx) Compact() bool {
 	ks, c := tx.ks, &tx.ks.compactor
-	if !c.mu.TryLock() {
-		return false
-	}
+	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.running.Load() {
 		return false
@@ -59,7 +95,7 @@ func (tx *Tx) Compact() bool {
 		c.running.Store(false)
 		return true
 	}
-	if !tx.tryLock(uint8(c.at.partition)) {
+	if !tx.lockSoon(uint8(c.at.partition)) {
 		return false
 	}
 	c.step(&ks.database(c.at.db).tables[c.at.partition])
@@ -71,8 +107,11 @@ func (c *compactor) step(t *table) {
 	switch {
 	case c.part == 0:
 		c.cursor = uint64(t.records.Compact(uint32(c.cursor), nil))
+		t.ghosts.compact(t.heap)
+		c.allowedBytes.Add(recordsStepBytes)
 	case c.part <= len(t.boxes) && t.boxes[c.part-1] != nil:
 		c.cursor = t.boxes[c.part-1].Compact(c.cursor)
+		c.allowedBytes.Add(boxStepBytes)
 	default:
 		c.cursor = 0
 	}

@@ -114,7 +114,8 @@ func (e *Entry) reportChange() {
 	if e.rec == 0 && e.table != &e.tx.scratch {
 		e.tx.tell(e.db, e.key, EventNew)
 	} else if e.tx.usage == LastChange && e.rec != 0 {
-		e.rec.setAccess(e.tx.access)
+		e.rec.setStamp(e.tx.access)
+		e.rec.setStanding(0)
 	}
 	e.Report(e.event)
 	e.state = reported

@@ -91,6 +91,8 @@ type Keyspace struct {
 
 	reaper    reaper
 	compactor compactor
+	// hand is how far eviction has gone round, in laps above hash positions.
+	hand atomic.Uint64
 }
 
 // partition fills a cache line, so that its lock shares one with no other.

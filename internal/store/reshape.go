@@ -20,10 +20,10 @@ func (e *Entry) overwrite(f flags, valueBytes int, deadlineMs int64) []byte {
 	name := e.key.Name
 	size := recordHeaderBytes(len(name), valueBytes, deadlineMs != 0) + len(name) + valueBytes
 	rec, oldDeadlineMs, access := e.rec, int64(0), e.tx.access
+	if e.tx.usage.countsUses() {
+		access = e.earnedAccess()
+	}
 	if rec != 0 {
-		if e.tx.usage == Frequency {
-			access = rec.access()
-		}
 		oldDeadlineMs = rec.deadlineMs()
 		e.discardValue()
 		rec = e.rec

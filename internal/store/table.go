@@ -83,6 +83,7 @@ type table struct {
 	timedFieldsCount int
 	sweepFields      FieldSweep
 	tally            Tally
+	ghosts           ghosts
 }
 
 const handleBytes = 4
@@ -155,6 +156,7 @@ func (db *database) Free() (done bool) {
 			t.boxes = t.boxes[:last]
 		}
 	} else if t.records.Free() {
+		t.ghosts.free(t.heap)
 		db.freed++
 	}
 	return db.freed == Partitions

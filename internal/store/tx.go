@@ -44,7 +44,7 @@ type Tx struct {
 	replaying bool
 	usage     Usage
 	access    uint32
-	victim    victim
+	evictor   evictor
 	db        int
 
 	isOpen    bool
@@ -171,11 +171,7 @@ func (tx *Tx) Extend(s slot.ID) bool {
 	if tx.isOpen {
 		tx.reach(PartitionOf(s))
 	}
-	p := PartitionOf(s)
-	if !tx.tryLock(p) && tx.ks.partitions[p].lock.spin() {
-		tx.hold(p)
-	}
-	return tx.holding[p]
+	return tx.lockSoon(PartitionOf(s))
 }
 
 // Reserve keeps ordinary transactions away from a held slot, even after Commit,

@@ -21,7 +21,7 @@ import "sync/atomic"
 type Arena struct {
 	heaps []Heap
 	pool  pool
-	// roughlyUsedBytes trails the heaps' own counts by at most publishBytes each.
+	// roughlyUsedBytes trails the heaps' own counts by at most maxUnpublishedBytes each.
 	roughlyUsedBytes atomic.Int64
 }
 
@@ -66,11 +66,17 @@ func (a *Arena) Stats() Stats {
 	return stats
 }
 
-// RoughlyUsedBytes is UsedBytes to within a few kilobytes a heap, in one load.
+// RoughlyUsedBytes is UsedBytes to within a few kilobytes a heap, or less if it is small, in one load.
 func (a *Arena) RoughlyUsedBytes() int64 { return a.roughlyUsedBytes.Load() }
 
 // ActiveBytes is Stats().ActiveBytes in one load.
 func (a *Arena) ActiveBytes() int64 { return a.pool.activeBytes.Load() }
+
+// IdleBytes is the memory that is free and has not yet been given to the system.
+func (a *Arena) IdleBytes() int64 { return a.pool.idleBytes.Load() }
+
+// ReleaseIdle gives the system some megabytes of that memory now.
+func (a *Arena) ReleaseIdle() { a.pool.releaseIdle() }
 
 // Trim gives the system the pages that have been free since the last Trim.
 func (a *Arena) Trim() {

@@ -104,7 +104,7 @@ func TestBlocksStayApartAndAreCounted(t *testing.T) {
 			live += int64(b.size)
 		}
 	}
-	if used := a.Stats().UsedBytes; used != live || max(used-a.RoughlyUsedBytes(), a.RoughlyUsedBytes()-used) > 3*publishBytes {
+	if used := a.Stats().UsedBytes; used != live || max(used-a.RoughlyUsedBytes(), a.RoughlyUsedBytes()-used) > 3*maxUnpublishedBytes {
 		t.Errorf("%d bytes used, roughly %d, want %d", used, a.RoughlyUsedBytes(), live)
 	}
 	for _, m := range models {

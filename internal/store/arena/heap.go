@@ -2,8 +2,11 @@ package arena
 
 import "sync"
 
-// publishBytes is how far a heap's count may run ahead of the arena's rough one.
-const publishBytes = 4 << 10
+// A heap's count may run ahead of the arena's rough one by a thousandth, within these bounds.
+const (
+	minUnpublishedBytes = 512
+	maxUnpublishedBytes = 4 << 10
+)
 
 // Heap hands out blocks. It is safe for concurrent use, and any heap of an
 // arena can free or move the blocks of any other.
@@ -13,6 +16,7 @@ type Heap struct {
 	id             uint16
 	usedBytes      int64
 	publishedBytes int64
+	slackBytes     int64 // how far those may differ
 	bins           [classCount]bin
 }
 
@@ -88,9 +92,10 @@ func (h *Heap) Free(block Ref) {
 
 func (h *Heap) count(deltaBytes int) {
 	h.usedBytes += int64(deltaBytes)
-	if ahead := h.usedBytes - h.publishedBytes; ahead > publishBytes || ahead < -publishBytes {
+	if ahead := h.usedBytes - h.publishedBytes; ahead > h.slackBytes || ahead < -h.slackBytes {
 		h.arena.roughlyUsedBytes.Add(ahead)
 		h.publishedBytes = h.usedBytes
+		h.slackBytes = min(max(h.usedBytes>>10, minUnpublishedBytes), maxUnpublishedBytes)
 	}
 }
 

@@ -23,6 +23,13 @@ func (s *pageSet) remove(first, count int) {
 	}
 }
 
+func (s *pageSet) len() (count int) {
+	for _, word := range s {
+		count += bits.OnesCount64(word)
+	}
+	return count
+}
+
 // nextRun returns the first run of members at or after page from. Its count is
 // 0 if there is none.
 func (s *pageSet) nextRun(from int) (first, count int) {
@@ -59,6 +66,7 @@ type pool struct {
 	doomed    []mapping // freed lone blocks, for trim to unmap
 
 	activeBytes atomic.Int64
+	idleBytes   atomic.Int64 // resident free pages, and doomed blocks
 	mappedBytes atomic.Int64
 }
 
@@ -70,31 +78,33 @@ func (p *pool) take(pages int) Ref {
 		p.firstOpen++
 	}
 	for _, r := range p.regions[p.firstOpen:] {
-		if start := r.take(pages); start != 0 {
+		if start := p.takeFrom(r, pages); start != 0 {
 			return start
 		}
 	}
-	return p.addRegion().take(pages)
+	return p.takeFrom(p.addRegion(), pages)
 }
 
-func (r *region) take(pages int) Ref {
+func (p *pool) takeFrom(r *region, pages int) Ref {
 	if r.freePages < pages {
 		return 0
 	}
 	for first, count := r.free.nextRun(0); count > 0; first, count = r.free.nextRun(first + count) {
 		if count >= pages {
-			r.withdraw(first, pages)
+			p.withdraw(r, first, pages)
 			return r.start + Ref(first*pageBytes)
 		}
 	}
 	return 0
 }
 
-func (r *region) withdraw(first, pages int) {
+func (p *pool) withdraw(r *region, first, pages int) {
+	resident := r.resident.len()
 	r.free.remove(first, pages)
 	r.resident.remove(first, pages)
 	r.stale.remove(first, pages)
 	r.freePages -= pages
+	p.idleBytes.Add(int64((r.resident.len() - resident) * pageBytes))
 }
 
 func (p *pool) addRegion() *region {
@@ -120,6 +130,7 @@ func (p *pool) give(start Ref, pages int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.activeBytes.Add(int64(-pages * pageBytes))
+	p.idleBytes.Add(int64(pages * pageBytes))
 	p.restore(start, pages).resident.add(pageOf(start), pages)
 }
 
@@ -152,21 +163,45 @@ func (p *pool) giveLone(block Ref) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.activeBytes.Add(int64(-headerOf(block).loneBytes))
+	p.idleBytes.Add(int64(p.lone[block].size))
 	p.doomed = append(p.doomed, p.lone[block])
 	delete(p.lone, block)
 }
 
 func (p *pool) trim() {
+	for _, r := range p.unmapDoomed() {
+		p.trimRegion(r)
+	}
+}
+
+// releaseIdle does not wait for pages to go stale. It stops at the region that
+// makes up releaseBytes, since its caller is a writer.
+func (p *pool) releaseIdle() {
+	const releaseBytes = 4 << 20
+	goalBytes := p.idleBytes.Load() - releaseBytes
+	// The last regions are the least likely to be used again.
+	for _, r := range slices.Backward(p.unmapDoomed()) {
+		if p.idleBytes.Load() <= goalBytes {
+			return
+		}
+		p.mu.Lock()
+		r.stale = r.resident
+		p.mu.Unlock()
+		p.trimRegion(r)
+	}
+}
+
+// unmapDoomed unmaps the freed lone blocks, and returns the regions.
+func (p *pool) unmapDoomed() []*region {
 	p.mu.Lock()
 	regions, doomed := slices.Clone(p.regions), p.doomed
 	p.doomed = nil
 	p.mu.Unlock()
 	for _, m := range doomed {
+		p.idleBytes.Add(int64(-m.size))
 		p.unmap(m)
 	}
-	for _, r := range regions {
-		p.trimRegion(r)
-	}
+	return regions
 }
 
 // trimRegion releases the stale pages. Each run is withdrawn meanwhile, so that
@@ -175,7 +210,7 @@ func (p *pool) trimRegion(r *region) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for first, count := r.stale.nextRun(0); count > 0; first, count = r.stale.nextRun(first + count) {
-		r.withdraw(first, count)
+		p.withdraw(r, first, count)
 		start := r.start + Ref(first*pageBytes)
 		p.mu.Unlock()
 		release(start, count*pageBytes)
