@@ -69,7 +69,7 @@ func (r *request) flags() spec.Flag {
 func (c *client) isPlain() bool {
 	e := c.loop.engine
 	return c.Authenticated && !c.Restricted() && c.multi == nil && c.Silenced == 0 && !c.listens() &&
-		e.settings.maxMemory.Load() == 0 && e.busy.Load() == nil
+		e.busy.Load() == nil
 }
 
 // CheckAccess asks whether the calling client's user may run a command.

@@ -38,6 +38,7 @@ type request struct {
 // serve runs the whole commands of a batch of connections, in groups.
 func (w *worker) serve(batch []*netloop.Conn[*client]) {
 	start := w.engine.Clock.Real()
+	w.sliceSpent = false
 	for _, conn := range batch {
 		if c := conn.Owner; c.mayRun() {
 			if w.gather(c); w.detached {
@@ -161,9 +162,9 @@ func (w *worker) runGroup() {
 	for i := range w.group[:w.groupLen] {
 		r := &w.group[i]
 		c, consumed := r.client, false
-		if c == plain && r.err == nil && r.command != nil && r.command.Simple {
+		if c == plain && r.err == nil && r.command != nil && r.command.Simple && w.hasRoom() {
 			consumed = w.execute(r)
-		} else if w.takeTurn(c) {
+		} else if w.takeTurn(r) {
 			consumed = w.dispatch(r)
 			if plain = nil; c.isPlain() {
 				plain = c
@@ -185,9 +186,11 @@ func (w *worker) runGroup() {
 	w.groupLen, w.args, w.keys = 0, w.args[:0], w.keys[:0]
 }
 
-// takeTurn makes a client the owner, after any eviction and any messages for it, if it may run.
-func (w *worker) takeTurn(c *client) bool {
-	if c.mayRun() {
+// takeTurn makes a request's client the owner, after any eviction and any messages for it, if it may run.
+func (w *worker) takeTurn(r *request) bool {
+	c := r.client
+	// Once nothing is left to evict, only a write is worth another search.
+	if c.mayRun() && (!w.isFull || w.hasRoom() || r.command != nil && (!r.command.Simple || r.mayWrite())) {
 		w.makeRoom()
 	}
 	if c.mayRun() && c.listens() && w.loop.mailbox.HasMail() {

@@ -33,6 +33,8 @@ type client struct {
 	// lockFailures counts the times that its next command has been parked.
 	lockFailures int
 	paused       bool
+	// freedGoalBytes, unless 0, is what the engine's freedBytes must reach before its write runs.
+	freedGoalBytes int64
 
 	multi   *transaction
 	watches []*observedKey

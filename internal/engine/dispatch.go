@@ -43,7 +43,7 @@ func (w *worker) route(r *request) (consumed bool) {
 	case err != nil:
 		w.reject(r, err)
 	case c.multi == nil || r.command.Immediate:
-		return w.execute(r)
+		return !w.awaitsRoom(r) && w.execute(r)
 	case w.heldByPause(r):
 		return false
 	default:

@@ -82,6 +82,8 @@ type Engine struct {
 	// keepsExpired turns active expiry off.
 	keepsExpired atomic.Bool
 
+	// freedBytes adds up what has been freed to meet maxmemory.
+	freedBytes atomic.Int64
 	// bufferedBytes is the memory held on behalf of all clients.
 	bufferedBytes atomic.Int64
 	blocked       atomic.Int64

@@ -63,9 +63,9 @@ func (j *janitor) round() {
 	j.sample()
 	j.sweep()
 	j.pace(func(time.Duration) bool { return ks.Reap() })
-	j.pace(func(time.Duration) bool { return j.worker.makeRoom() })
+	j.evict()
 	// Garbage that is half freed would only look like waste.
-	if pending, _ := ks.Garbage(); pending == 0 {
+	if !ks.HasGarbage() {
 		ks.StartCompaction()
 	}
 	j.pace(func(time.Duration) bool {
@@ -110,6 +110,16 @@ func (j *janitor) sweep() {
 		congested := w.congested != nil
 		w.congested = nil
 		return !result.Done && !congested && (spent < idleSweepBudget || expired*staleDivisor >= checked)
+	})
+}
+
+func (j *janitor) evict() {
+	w := j.worker
+	j.pace(func(time.Duration) bool {
+		w.startLap()
+		w.sliceSpent = false
+		w.makeRoom()
+		return w.sliceSpent && w.obstacle == nil
 	})
 }
 

@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"math"
-
 	"github.com/quoitdb/quoit/internal/command"
 	"github.com/quoitdb/quoit/internal/netloop"
 	"github.com/quoitdb/quoit/internal/push"
@@ -44,16 +42,13 @@ type worker struct {
 	congested *push.Mailbox
 	// ready holds the changed keys that clients are blocked on.
 	ready []*observedKey
-	// isFull is set while the data is over maxmemory and nothing can be evicted.
-	isFull bool
-	// usedMarkBytes is the size of the data after the last makeRoom.
-	usedMarkBytes int64
+	room
 	// written counts the changes since the last help with upkeep.
 	written int64
 }
 
 func (e *Engine) newWorker(l *loop, m *meter) *worker {
-	w := &worker{engine: e, loop: l, usedMarkBytes: math.MaxInt64}
+	w := &worker{engine: e, loop: l}
 	w.meter = m
 	w.tx = e.Keyspace.NewTx(w)
 	w.call = command.Call{Tx: w.tx, Reply: &w.reply, Outbox: &w.outbox, Session: w}

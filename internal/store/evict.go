@@ -72,8 +72,9 @@ type evictor struct {
 
 // Evict removes one key and reports whether it did. If not, it returns a busy lock
 // that may guard one, or nil if there is none to evict. It needs an idle Tx, which
-// the caller must then commit, and it waits for no more than microseconds.
-func (tx *Tx) Evict() (evicted bool, busy *Lock) {
+// the caller must then commit, and it waits for no more than microseconds. allowed is
+// asked under the key's lock.
+func (tx *Tx) Evict(allowed func() bool) (evicted bool, busy *Lock) {
 	ev, limits := &tx.evictor, tx.Limits()
 	if limits.Choice == None {
 		return false, nil
@@ -92,12 +93,19 @@ func (tx *Tx) Evict() (evicted bool, busy *Lock) {
 		if ev.victims = ev.victims[:last]; !tx.lockSoon(v.partition) {
 			continue
 		}
+		if !allowed() {
+			return false, nil
+		}
 		if tx.evictIfUnchanged(v) {
 			return true, nil
 		}
 		tx.unlockAll()
 	}
 }
+
+// LiveBytes is RoughlyUsedBytes, less what only a snapshot holds. It is what
+// maxmemory limits.
+func (ks *Keyspace) LiveBytes() int64 { return ks.RoughlyUsedBytes() - ks.retainedBytes.Load() }
 
 // lockSoon takes a partition's lock, unless it stays busy for some microseconds.
 func (tx *Tx) lockSoon(p uint8) bool {

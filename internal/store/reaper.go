@@ -68,6 +68,9 @@ func (ks *Keyspace) Reap() bool {
 	return true
 }
 
+// HasGarbage reports whether anything waits to be freed in the background.
+func (ks *Keyspace) HasGarbage() bool { return ks.reaper.pending.Load() > 0 }
+
 // Garbage returns how many values wait to be freed in the background, and how many have been.
 func (ks *Keyspace) Garbage() (pending, freed int64) {
 	return ks.reaper.pending.Load(), ks.reaper.freed.Load()
