@@ -8,6 +8,7 @@
 //	go run ./bench -only '^(everysec|defaults|always|snapshot|loading):'    persistence
 //	go run ./bench -only 'GET.*64' -servers quoit     one row, in seconds
 //	go run ./bench -only 'GET.*64' -servers quoit -pause 10s -seconds 10    under perf
+//	go run ./bench -only 'misses: web' web07.trace.xz                        cache misses on a trace
 //
 // Each server runs on one core and the load on another. Speed is operations per
 // second of the server's own CPU time, so it holds even if the load generator
@@ -35,6 +36,7 @@ type session struct {
 	pause    time.Duration
 	servers  []contender
 	certs    *certs.Set
+	traces   []trace
 	seed     uint64 // Of the latest round.
 }
 
@@ -52,8 +54,16 @@ func run() error {
 	seconds := flag.Float64("seconds", 0.1, "length of each round")
 	pause := flag.Duration("pause", 0, "after loading data, print each server's pid and wait this long, to attach a profiler")
 	flag.Parse()
-	if *rounds < 1 || *seconds <= 0 || flag.NArg() > 0 {
-		return errors.New("-rounds and -seconds must be positive, and only flags are taken")
+	if *rounds < 1 || *seconds <= 0 {
+		return errors.New("-rounds and -seconds must be positive")
+	}
+	var traces []trace
+	for _, path := range flag.Args() {
+		t, err := readTrace(path)
+		if err != nil {
+			return err
+		}
+		traces = append(traces, t)
 	}
 	pattern, err := regexp.Compile(*only)
 	if err != nil {
@@ -69,7 +79,7 @@ func run() error {
 		return err
 	}
 	duration := time.Duration(*seconds * float64(time.Second))
-	s := &session{only: pattern, rounds: *rounds, duration: duration, pause: *pause, servers: servers}
+	s := &session{only: pattern, rounds: *rounds, duration: duration, pause: *pause, servers: servers, traces: traces}
 	if s.certs, err = certs.New(buildDir); err != nil {
 		return err
 	}
@@ -80,6 +90,7 @@ func (s *session) printTables() error {
 	printed := false
 	for _, measure := range []func() (*table, error){s.stringSpeed, s.collectionSpeed, s.featureSpeed, s.scriptSpeed,
 		s.everysecSpeed, s.defaultSpeed, s.alwaysSpeed, s.snapshots, s.loading,
+		s.limitSpeed, s.residentAtLimit, s.traceMisses, s.syntheticMisses, s.massExpiry,
 		s.memory, s.stalls} {
 		t, err := measure()
 		if err != nil {

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/quoitdb/quoit/internal/resp"
 	"github.com/quoitdb/quoit/internal/testkit/client"
 	"github.com/quoitdb/quoit/internal/testkit/peer"
 )
@@ -178,11 +179,17 @@ func (w workload) prepare(addr string) error {
 		return err
 	}
 	defer conn.Close()
+	_, err = pipeline(conn, commands)
+	return err
+}
+
+// pipeline sends commands together. An error reply is an error.
+func pipeline(conn *client.Conn, commands [][]string) ([]resp.Value, error) {
 	replies, err := conn.Pipeline(commands)
 	for i, reply := range replies {
 		if reply.IsError() {
-			return fmt.Errorf("%s: %s", client.Format(commands[i]), reply.Text)
+			return nil, fmt.Errorf("%.100s: %s", client.Format(commands[i]), reply.Text)
 		}
 	}
-	return err
+	return replies, err
 }
