@@ -31,8 +31,9 @@ type heldValue struct {
 	db  *database
 	key keyInTable
 	// After that, one of these is for the walk to free.
-	box    Box
-	record record
+	box           Box
+	record        record
+	retainedBytes int64
 }
 
 func (s *Snapshot) hold(w *databaseWalk, e *Entry, capture Capture) {
@@ -95,6 +96,7 @@ func (s *Snapshot) stepValue(tx *Tx, w *databaseWalk, v *heldValue) (inTheWay bo
 		default:
 			v.key.table.heap.Free(arena.Ref(v.record))
 		}
+		tx.ks.retainedBytes.Add(-v.retainedBytes)
 		s.mu.Lock()
 		w.values[0], w.values = nil, w.values[1:]
 		s.mu.Unlock()
@@ -120,7 +122,9 @@ func (e *Entry) followBox(dst *Entry) {
 // one with as many of its bytes as are still wanted.
 func (e *Entry) surrenderString(keptBytes int) {
 	old, name := e.rec, keyOfRecord(arena.Ref(e.rec))
-	e.detach().record = old
+	v := e.detach()
+	v.record = old
+	e.tx.ks.retain(v, old.blockBytes())
 	size := recordHeaderBytes(len(name), keptBytes, old.deadlineMs() != 0) + len(name) + keptBytes
 	e.rec = record(e.table.heap.Alloc(size))
 	body := arena.Ref(e.rec).Bytes(size)[e.rec.writeHeader(old.flags(), old.access(), len(name), keptBytes, old.deadlineMs()):]

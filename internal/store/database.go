@@ -128,7 +128,7 @@ func (tx *Tx) replace(id int, contents *database) {
 	db := tx.ks.databases[id].Load()
 	tx.reportExisting(id, db, contents)
 	tx.ks.databases[id].Store(contents)
-	if db == nil || tx.ks.snapshot.adopt(db) {
+	if db == nil || tx.ks.snapshot.adopt(tx, db) {
 		return
 	}
 	steps := 0

@@ -77,7 +77,7 @@ func (e *Entry) DeadlineMs() int64 {
 
 // SizeBytes returns the memory that an existing key and its value take.
 func (e *Entry) SizeBytes() int {
-	size := arena.Fit(e.rec.size())
+	size := e.rec.blockBytes()
 	if box := e.Box(); box != nil {
 		size += box.SizeBytes()
 	}

@@ -103,10 +103,6 @@ func (tx *Tx) Evict(allowed func() bool) (evicted bool, busy *Lock) {
 	}
 }
 
-// LiveBytes is RoughlyUsedBytes, less what only a snapshot holds. It is what
-// maxmemory limits.
-func (ks *Keyspace) LiveBytes() int64 { return ks.RoughlyUsedBytes() - ks.retainedBytes.Load() }
-
 // lockSoon takes a partition's lock, unless it stays busy for some microseconds.
 func (tx *Tx) lockSoon(p uint8) bool {
 	if !tx.tryLock(p) && tx.ks.partitions[p].lock.spin() {

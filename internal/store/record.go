@@ -88,6 +88,8 @@ func (r record) size() int {
 	return headerBytes + keyBytes + valueBytes
 }
 
+func (r record) blockBytes() int { return arena.Fit(r.size()) }
+
 func (r record) deadlineMs() int64 {
 	if r.flags()&timedFlag == 0 {
 		return 0

@@ -107,7 +107,9 @@ func (e *Entry) discardUnusual() {
 	case boxedFlag:
 		e.tx.ks.reaper.discard(e.table.takeBox(e.rec), inlineBoxSteps)
 	case boxedFlag | capturedFlag:
-		e.detach().box = e.table.takeBox(e.rec)
+		v := e.detach()
+		v.box = e.table.takeBox(e.rec)
+		e.tx.ks.retain(v, v.box.SizeBytes())
 	case capturedFlag:
 		e.surrenderString(0)
 	}

@@ -195,7 +195,7 @@ func (s *Snapshot) save(w *databaseWalk, e *Entry) (sizeBytes int) {
 }
 
 // adopt takes over a flushed database if the walk still needs it. The receiver may be nil.
-func (s *Snapshot) adopt(db *database) bool {
+func (s *Snapshot) adopt(tx *Tx, db *database) bool {
 	if s == nil {
 		return false
 	}
@@ -203,6 +203,7 @@ func (s *Snapshot) adopt(db *database) bool {
 	defer s.mu.Unlock()
 	if s.claims[db] > 0 {
 		s.flushed[db] = true
+		tx.retainDatabase(db)
 	}
 	return s.flushed[db]
 }
@@ -214,6 +215,7 @@ func (s *Snapshot) unclaim(ks *Keyspace, db *database) {
 	}
 	if s.flushed[db] {
 		ks.reaper.discard(db, 0)
+		ks.retainedBytes.Add(-db.retainedBytes)
 	}
 	delete(s.claims, db)
 	delete(s.flushed, db)

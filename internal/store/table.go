@@ -66,6 +66,8 @@ type database struct {
 	// walk is that of the last snapshot that found keys in it.
 	walk  *databaseWalk
 	freed int // tables that Free has finished
+	// retainedBytes is its size, once it is flushed and only a snapshot holds it.
+	retainedBytes int64
 }
 
 // table holds the keys that one database has in one partition.

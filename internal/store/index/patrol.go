@@ -22,7 +22,7 @@ func (t *Table) Patrol(from, to uint64, scheduledOnly bool, visit func(arena.Ref
 			last = s.home(uint32(to))
 		}
 		if !scheduledOnly || e.earliestMs != never {
-			s.walk(first, last-first, wanted, func(b *bucket, slot int) bool {
+			s.walk(first, last-first, wanted, wanted, func(b *bucket, slot int) bool {
 				visit(b.item(slot).ref())
 				return true
 			})
