@@ -54,7 +54,7 @@ func IsLarge(e *store.Entry) bool {
 	}
 }
 
-// Capture is AppendValue for a large value, in a store.Saver. A string is not compressed.
+// Capture is AppendValue for a large value, in a store.Saver.
 func (enc Encoder) Capture(out Pieces, e *store.Entry, t Type) store.Capture {
 	// end finishes a piece that may go anywhere after the count, and returns its size.
 	end := func(before, after []byte) int {
@@ -95,9 +95,45 @@ func (enc Encoder) Capture(out Pieces, e *store.Entry, t Type) store.Capture {
 	case store.Stream:
 		return enc.captureStream(out, e.Tx(), stream.Of(e), t)
 	default:
-		count(len(e.Bytes()))
-		return e.CaptureString(func(piece []byte) { out.End(Place{}, append(out.Begin(), piece...)) })
+		w := &stringWriter{out: out, sizeBytes: len(e.Bytes())}
+		w.packing = enc.Compress && w.sizeBytes <= maxGatheredBytes
+		return e.CaptureString(w.add)
 	}
+}
+
+// maxGatheredBytes is the longest string that is compressed in pieces. The result
+// is held in memory, since its length comes before it.
+const maxGatheredBytes = 4 << 20
+
+// stringWriter writes a string that comes in pieces.
+type stringWriter struct {
+	out                 Pieces
+	sizeBytes, gotBytes int
+	packing             bool
+	packed              []byte
+}
+
+func (w *stringWriter) add(piece []byte) {
+	dst, isFirst := w.out.Begin(), w.gotBytes == 0
+	w.gotBytes += len(piece)
+	if w.packing {
+		// Pieces in LZF can be joined. The first says whether that is worth it.
+		before := len(w.packed)
+		if w.packed = pack(w.packed, piece); len(w.packed) == before && isFirst {
+			w.packing = false
+		} else if len(w.packed) == before {
+			w.packed = appendLiterals(w.packed, piece)
+		}
+	}
+	switch {
+	case !w.packing && isFirst:
+		dst = append(appendCount(dst, w.sizeBytes), piece...)
+	case !w.packing:
+		dst = append(dst, piece...)
+	case w.gotBytes == w.sizeBytes:
+		dst = append(appendPackedHeader(dst, len(w.packed), w.sizeBytes), w.packed...)
+	}
+	w.out.End(Place{}, dst)
 }
 
 func (enc Encoder) captureStream(out Pieces, tx *store.Tx, s *stream.Stream, t Type) store.Capture {

@@ -10,41 +10,49 @@ const (
 	// lzfMinCopy is one more than the format allows, since a shorter copy gains little.
 	lzfMinCopy = 4
 
-	// As in Redis, shorter strings are not worth trying.
-	minPackedBytes = 21
+	// Shorter strings seldom shrink, and trying would take most of a snapshot's time.
+	minPackedBytes = 48
 )
 
 // appendPacked appends a string in LZF if that is shorter, and otherwise plainly.
 func appendPacked(dst, s []byte) []byte {
 	start := len(dst)
-	// Clearing a table that is larger than the string would take most of the time.
-	switch {
-	case len(s) <= 128:
-		var seen [64]uint16
-		dst = pack(dst, s, seen[:])
-	case len(s) <= 2048:
-		var seen [1024]uint16
-		dst = pack(dst, s, seen[:])
-	default:
-		var seen [8192]uint16
-		dst = pack(dst, s, seen[:])
-	}
+	dst = pack(dst, s)
 	packedBytes := len(dst) - start
 	if packedBytes == 0 {
 		return appendBytes(dst, s)
 	}
 	var room [1 + 2*9]byte
-	header := appendCount(appendCount(append(room[:0], tagLZF), packedBytes), len(s))
+	header := appendPackedHeader(room[:0], packedBytes, len(s))
 	dst = append(dst, header...)
 	copy(dst[start+len(header):], dst[start:start+packedBytes])
 	copy(dst[start:], header)
 	return dst
 }
 
-// pack appends s in LZF, or nothing if that would not pay for its header. seen has
-// a power of two of zeroes, and keeps the low bits of where each hash last occurred.
-func pack(dst, s []byte, seen []uint16) []byte {
-	const headerBytes, hashFactor, hasteShift = 6, 2654435761, 5
+func appendPackedHeader(dst []byte, packedBytes, sizeBytes int) []byte {
+	return appendCount(appendCount(append(dst, tagLZF), packedBytes), sizeBytes)
+}
+
+// pack appends s in LZF, or nothing if that would not pay for its header.
+func pack(dst, s []byte) []byte {
+	// Clearing a table that is larger than the string would take most of the time.
+	switch {
+	case len(s) <= 128:
+		var seen [64]uint16
+		return packWith(dst, s, seen[:])
+	case len(s) <= 2048:
+		var seen [1024]uint16
+		return packWith(dst, s, seen[:])
+	}
+	var seen [8192]uint16
+	return packWith(dst, s, seen[:])
+}
+
+// packWith takes a power of two of zeroes, in which it keeps the low bits of where
+// each hash last occurred.
+func packWith(dst, s []byte, seen []uint16) []byte {
+	const headerBytes, hashFactor, hasteShift = 6, 2654435761, 4
 	start, mask := len(dst), uint32(len(seen)-1)
 	literalsAt := 0
 	for at := 1; at+lzfMinCopy <= len(s); {

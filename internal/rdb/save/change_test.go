@@ -18,6 +18,8 @@ const (
 	keysPerKind, largeKeys = 60, 2
 	largeLen               = 4000
 	kinds                  = store.Stream + 1
+	// idBaseMs is late enough that no server takes a producer's token to have expired.
+	idBaseMs = 1 << 43
 )
 
 func (w *world) oneIn(n int) bool { return w.random.IntN(n) == 0 }
@@ -178,7 +180,7 @@ func (w *world) growStream(e *store.Entry) {
 		e.SetBox(stream.New(e.Heap(), stream.DefaultRetention()))
 	}
 	s := stream.Of(e)
-	id := stream.ID{Ms: s.Totals().LastID.Ms + 1}
+	id := stream.ID{Ms: max(s.Totals().LastID.Ms, idBaseMs) + 1}
 	s.Append(id, [][]byte{[]byte("fg")[:1+w.random.IntN(2)], w.text()}, stream.BlockLimits{Entries: 20})
 	if w.oneIn(3) {
 		w.deliver(w.group(s), id)
@@ -213,7 +215,7 @@ func (w *world) deliver(g *stream.Group, id stream.ID) {
 
 func (w *world) editStream(e *store.Entry, s *stream.Stream) {
 	e.Changed()
-	g, id := w.group(s), stream.ID{Ms: 1 + w.random.Uint64N(s.Totals().LastID.Ms)}
+	g, id := w.group(s), stream.ID{Ms: idBaseMs + 1 + w.random.Uint64N(s.Totals().LastID.Ms-idBaseMs)}
 	switch roll := w.random.IntN(200); {
 	case roll == 0:
 		s.RemoveGroup(w.tx, g)

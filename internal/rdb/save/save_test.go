@@ -100,6 +100,23 @@ func TestWritersDoNotWaitForTheReader(t *testing.T) {
 	w.checkDump(w.stream(t.Context(), snapshot), want)
 }
 
+func TestLargeStringsAreCompressedWhereThatPays(t *testing.T) {
+	noise := make([]byte, 200_000)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	zeroes := make([]byte, len(noise))
+	for i, c := range []struct {
+		value     []byte
+		mostBytes int
+	}{{zeroes, 3000}, {noise, 200_200}, {slices.Concat(zeroes, noise, zeroes), 215_000}, {make([]byte, 9<<20), 10 << 20}} {
+		w := newWorld(t, 1)
+		w.do(func() { w.write("k", store.String).SetString(c.value, 0) })
+		dump := w.dump()
+		if w.checkDump(dump, describe(w.ks)); len(dump) > c.mostBytes {
+			t.Errorf("string %d took %d bytes", i, len(dump))
+		}
+	}
+}
+
 func TestFailedSpillFailsOnlyTheSnapshot(t *testing.T) {
 	dir := t.TempDir()
 	w := newWorld(t, 1, "--dir", dir)
