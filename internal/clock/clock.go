@@ -13,6 +13,7 @@ type Clock struct {
 	// stopped is the time of day before any Advance, or zero for the system's.
 	stopped  time.Time
 	advanced atomic.Int64
+	shifted  atomic.Int64
 }
 
 // System returns a clock that follows the system's.
@@ -29,7 +30,7 @@ func (c *Clock) Now() time.Time {
 	if now.IsZero() {
 		now = time.Now()
 	}
-	return now.Add(time.Duration(c.advanced.Load()))
+	return now.Add(time.Duration(c.advanced.Load() + c.shifted.Load()))
 }
 
 // NowMs returns the time of day in Unix milliseconds.
@@ -43,3 +44,6 @@ func (c *Clock) Real() time.Duration { return time.Since(c.start) }
 
 // Advance moves the clock forward. A negative duration does nothing.
 func (c *Clock) Advance(d time.Duration) { c.advanced.Add(int64(max(d, 0))) }
+
+// Shift moves only the time of day, either way, as setting the system's clock does.
+func (c *Clock) Shift(d time.Duration) { c.shifted.Add(int64(d)) }

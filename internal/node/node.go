@@ -33,6 +33,8 @@ type Options struct {
 	Loops int
 	// Portable does without epoll.
 	Portable bool
+	// Preload, unless nil, may apply commands before anything else runs.
+	Preload func(*engine.Applier)
 }
 
 // Node is a running server.
@@ -80,6 +82,9 @@ func Start(options Options) (*Node, error) {
 			n.keyspace.Close()
 			return nil, fmt.Errorf("%s: rename-command: %w", rename.Origin, err)
 		}
+	}
+	if options.Preload != nil {
+		options.Preload(n.engine.NewApplier())
 	}
 	if err := n.engine.Start(); err != nil {
 		n.keyspace.Close()

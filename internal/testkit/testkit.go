@@ -28,6 +28,9 @@ type Server struct {
 	// Journal returns all that it has journalled so far, in Redis's replication
 	// format, including the effects of every command that it has answered.
 	Journal func() []byte
+	// Replay starts another server at this one's time, has it repeat a journal as it
+	// would its log, and returns its address.
+	Replay func(journal []byte) (addr string, err error)
 }
 
 // Starter starts a server that stops when the test ends.

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/quoitdb/quoit/internal/resp"
 	"github.com/quoitdb/quoit/internal/testkit/client"
 	"github.com/quoitdb/quoit/internal/testkit/relax"
 )
@@ -28,7 +29,7 @@ type entry struct {
 	deadlineMs int64  // Negative if there is none.
 }
 
-// Read copies every database, and may change which one is selected.
+// Read copies every database and function library, and may change which one is selected.
 func Read(conn *client.Conn) (Set, error) {
 	var listing [][]string
 	for db := range databases {
@@ -50,7 +51,15 @@ func Read(conn *client.Conn) (Set, error) {
 			}
 		}
 	}
-	return set, nil
+	return set, set.readLibraries(conn)
+}
+
+func (s Set) readLibraries(conn *client.Conn) error {
+	libraries, err := conn.Call(resp.KindArray, "FUNCTION", "LIST", "WITHCODE")
+	for _, library := range libraries.Elems {
+		s["library "+property(library, "library_name").Text] = summary(library, "library_code")
+	}
+	return err
 }
 
 func (s Set) readKey(conn *client.Conn, db int, key string) error {
@@ -84,6 +93,9 @@ func (s Set) readKey(conn *client.Conn, db int, key string) error {
 	if contents.IsError() || deadline.IsError() {
 		return fmt.Errorf("contents %.200s, deadline %s", contents, deadline)
 	}
+	if kind == "zset" {
+		respellScores(contents.Elems)
+	}
 	name := fmt.Sprintf("%q in database %d", key, db)
 	s[name] = entry{value: kind + " " + rule.Render(contents), deadlineMs: deadline.Int}
 	if kind == "stream" {
@@ -93,6 +105,15 @@ func (s Set) readKey(conn *client.Conn, db int, key string) error {
 		return s.readFieldDeadlines(conn, name, key, contents)
 	}
 	return nil
+}
+
+// respellScores hides that some versions print more digits than a score needs.
+func respellScores(pairs []resp.Value) {
+	for i := 1; i < len(pairs); i += 2 {
+		if score, err := strconv.ParseFloat(pairs[i].Text, 64); err == nil {
+			pairs[i].Text = strconv.FormatFloat(score, 'g', -1, 64)
+		}
+	}
 }
 
 // Compare reads two servers and describes how they differ, if they do.
@@ -106,10 +127,11 @@ func Compare(want, got *client.Conn, slack time.Duration) error {
 	if err != nil {
 		return err
 	}
-	return wantSet.diff(gotSet, slack)
+	return wantSet.Diff(gotSet, slack)
 }
 
-func (s Set) diff(other Set, slack time.Duration) error {
+// Diff describes how another set (got) differs from this one (want), if it does.
+func (s Set) Diff(other Set, slack time.Duration) error {
 	union := maps.Clone(s)
 	maps.Copy(union, other)
 	var reports []string

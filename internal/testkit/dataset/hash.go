@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/quoitdb/quoit/internal/resp"
 	"github.com/quoitdb/quoit/internal/testkit/client"
@@ -23,6 +24,9 @@ func (s Set) readFieldDeadlines(conn *client.Conn, name, key string, contents re
 	deadlines, err := conn.Do(append([]string{"HPEXPIRETIME", key, "FIELDS", strconv.Itoa(len(fields))}, fields...)...)
 	if err != nil {
 		return err
+	}
+	if strings.HasPrefix(deadlines.Text, "ERR unknown command") {
+		return nil // Redis 7.0
 	}
 	if len(deadlines.Elems) != len(fields) {
 		return fmt.Errorf("the deadlines of %d fields are %.200s", len(fields), deadlines)

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"testing"
 
 	"github.com/quoitdb/quoit/internal/resp"
@@ -32,50 +31,29 @@ func Commands(journal []byte) ([][]string, error) {
 	}
 }
 
-// Subject is a server whose journal is to be checked, with the empty server
-// that will replay it.
+// Subject is a server whose data must outlive it.
 type Subject struct {
 	*testkit.Server
 	// Control is a RESP2 connection to the server, older than any password that a test sets.
 	Control *client.Conn
 
-	replica     *testkit.Server
-	replicaConn *client.Conn
+	t testing.TB
 }
 
-// StartSubject starts both servers.
+// StartSubject starts the server.
 func StartSubject(t testing.TB, start testkit.Starter) *Subject {
 	t.Helper()
-	// The journal is replayed as a client's commands, which obey deadlines.
-	// Starting the replica first keeps its clock from expiring a key early.
-	replica := start(t)
 	server := start(t)
-	return &Subject{
-		Server:      server,
-		Control:     client.Connect(t, server.Addr).Conn,
-		replica:     replica,
-		replicaConn: client.Connect(t, replica.Addr).Conn,
-	}
+	return &Subject{Server: server, Control: client.Connect(t, server.Addr).Conn, t: t}
 }
 
-// CheckReplay replays the journal and demands identical data, deadlines
-// included. It may be called once.
+// CheckReplay replays the journal and demands identical data, deadlines included.
 func (s *Subject) CheckReplay() error {
-	commands, err := Commands(s.Journal())
-	if err != nil {
-		return err
-	}
-	replies, err := s.replicaConn.Pipeline(commands)
+	addr, err := s.Replay(s.Journal())
 	if err != nil {
 		return fmt.Errorf("replaying the journal: %w", err)
 	}
-	for i, reply := range replies {
-		if reply.IsError() || slices.ContainsFunc(reply.Elems, resp.Value.IsError) {
-			return fmt.Errorf("replaying the journal: %.200s answers %.400s", client.Format(commands[i]), reply)
-		}
-	}
-	s.replica.AdvanceTo(s.Now())
-	if err := Compare(s.Control, s.replicaConn, 0); err != nil {
+	if err := Compare(s.Control, client.Connect(s.t, addr).Conn, 0); err != nil {
 		return fmt.Errorf("the journal's replay (got) is not the original (want): %w", err)
 	}
 	return nil

@@ -8,8 +8,8 @@ import (
 	"github.com/quoitdb/quoit/internal/testkit/client"
 )
 
-// readStreamState adds a stream's totals, groups and consumers. Delivery times are
-// left out: XCLAIM caps them at the clock, which is held back during a replay.
+// readStreamState adds a stream's totals, groups and consumers. The time of a
+// delivery is compared as a deadline is.
 func (s Set) readStreamState(conn *client.Conn, name, key string) error {
 	info, err := conn.Do("XINFO", "STREAM", key, "FULL", "COUNT", "0")
 	if err != nil {
@@ -27,8 +27,8 @@ func (s Set) readStreamState(conn *client.Conn, name, key string) error {
 			s[fmt.Sprintf("consumer %s in %s", property(consumer, "name"), groupName)] = summary(consumer, "pel-count")
 		}
 		for _, pending := range property(group, "pending").Elems {
-			id, owner, deliveries := pending.Elems[0], pending.Elems[1], pending.Elems[3]
-			s[fmt.Sprintf("pending %s in %s", id, groupName)] = entry{value: fmt.Sprint(owner, deliveries)}
+			id, owner, deliveredMs, deliveries := pending.Elems[0], pending.Elems[1], pending.Elems[2].Int, pending.Elems[3]
+			s[fmt.Sprintf("pending %s in %s", id, groupName)] = entry{value: fmt.Sprint(owner, deliveries), deadlineMs: deliveredMs}
 		}
 	}
 	return nil
@@ -40,7 +40,8 @@ func property(v resp.Value, name string) resp.Value {
 			return pair[1]
 		}
 	}
-	return resp.Value{}
+	// Older servers leave out what they cannot change from the default.
+	return resp.Value{Kind: resp.KindInteger, Int: map[string]int64{"idmp-duration": 100, "idmp-maxsize": 100}[name]}
 }
 
 func summary(v resp.Value, names ...string) (e entry) {

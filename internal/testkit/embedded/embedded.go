@@ -3,12 +3,16 @@ package embedded
 
 import (
 	"bytes"
+	"errors"
+	"fmt"
+	"log/slog"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/quoitdb/quoit/internal/clock"
 	"github.com/quoitdb/quoit/internal/config"
+	"github.com/quoitdb/quoit/internal/engine"
 	"github.com/quoitdb/quoit/internal/journal"
 	"github.com/quoitdb/quoit/internal/node"
 	"github.com/quoitdb/quoit/internal/testkit"
@@ -25,8 +29,34 @@ func With(flags ...string) testkit.Starter {
 		t.Helper()
 		n := Node(t, node.Options{Clock: clock.Stopped(time.Now())}, flags...)
 		tape := Record(t, n.Follow())
-		return &testkit.Server{Addr: n.Addrs()[0].String(), Now: n.Now, Advance: n.Advance, Journal: tape.Bytes}
+		return &testkit.Server{
+			Addr: n.Addrs()[0].String(), Now: n.Now, Advance: n.Advance, Journal: tape.Bytes,
+			Replay: func(journal []byte) (string, error) { return replay(t, journal, n.Now(), flags) },
+		}
 	}
+}
+
+// replay applies a journal long after all its deadlines, so that a command that
+// obeys one shows, and then turns the clock back.
+func replay(t testing.TB, journal []byte, now time.Time, flags []string) (addr string, err error) {
+	const later = 200 * 365 * 24 * time.Hour
+	var warnings bytes.Buffer
+	options := node.Options{
+		Clock: clock.Stopped(now),
+		Log:   slog.New(slog.NewTextHandler(&warnings, &slog.HandlerOptions{Level: slog.LevelWarn})),
+	}
+	options.Preload = func(applier *engine.Applier) {
+		options.Clock.Shift(later)
+		defer options.Clock.Shift(-later)
+		warnings.Reset()
+		var consumed int
+		consumed, err = applier.Apply(journal)
+		if applied := consumed - applier.Pending(); err != nil || applied < len(journal) || warnings.Len() > 0 {
+			err = errors.Join(err, fmt.Errorf("left %.200q; logged %q", journal[applied:], &warnings))
+		}
+	}
+	addr = Node(t, options, flags...).Addrs()[0].String()
+	return addr, err
 }
 
 // Node starts a node on a free loopback port, with two loops unless the options

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -88,5 +90,10 @@ func StandIn(t testing.TB) *testkit.Server {
 		}
 		return journalled
 	}
-	return &testkit.Server{Addr: server.Addr, Now: time.Now, Advance: time.Sleep, Journal: journal}
+	replay := func(journal []byte) (string, error) {
+		dir := t.TempDir()
+		err := os.WriteFile(filepath.Join(dir, "appendonly.aof"), journal, 0o600)
+		return StartIn(t, Redis, dir, "--appendonly", "yes").Addr, err
+	}
+	return &testkit.Server{Addr: server.Addr, Now: time.Now, Advance: time.Sleep, Journal: journal, Replay: replay}
 }
