@@ -17,7 +17,7 @@ FUZZTIME ?= 10s
 NO_PGO := -pgo=off
 
 # Everything but the tools that only drive other processes.
-RACE_PACKAGES = $(shell go list ./... | grep -v -e /bench -e /internal/testkit)
+RACE_PACKAGES = $(shell go list ./... | grep -v -e /bench -e /internal/testkit -e /test/crash)
 
 # The packages whose tests the tag changes: it adds files, and plays transcripts on Redis.
 INTEROP_PACKAGES = $(sort $(dir $(shell grep -rlE --include='*_test.go' --exclude-dir='.?*' \

@@ -68,11 +68,7 @@ func prepareContenders(names []string, buildDir string) ([]contender, error) {
 func serverCommand(name, buildDir string) ([]string, error) {
 	switch name {
 	case quoit:
-		binary := filepath.Join(buildDir, quoit)
-		if out, err := exec.Command("go", "build", "-o", binary, "github.com/quoitdb/quoit/cmd/quoit").CombinedOutput(); err != nil {
-			return nil, fmt.Errorf("building quoit: %w\n%s", err, out)
-		}
-		return []string{binary, "serve"}, nil
+		return peer.BuildQuoit(buildDir)
 	case "redis", "valkey":
 		path, err := peer.Path(name + "-server")
 		return []string{path}, err

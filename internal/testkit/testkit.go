@@ -8,11 +8,14 @@
 //	dataset       comparison of whole data sets, and of a journal's replay
 //	transcript    conversations recorded from Redis
 //	differ        random commands sent to both Redis and Quoit
+//	generate      those commands, for each family
 //
 // Only embedded imports Quoit itself; the others take a Starter.
 package testkit
 
 import (
+	"os"
+	"strconv"
 	"testing"
 	"time"
 )
@@ -41,4 +44,17 @@ func (s *Server) AdvanceTo(when time.Time) {
 	if behind := when.Sub(s.Now()); behind > 0 {
 		s.Advance(behind)
 	}
+}
+
+// Setting reads a number from the environment, such as a seed.
+func Setting(t testing.TB, name string, fallback uint64) uint64 {
+	text := os.Getenv(name)
+	if text == "" {
+		return fallback
+	}
+	n, err := strconv.ParseUint(text, 10, 64)
+	if err != nil {
+		t.Fatalf("%s: %v", name, err)
+	}
+	return n
 }

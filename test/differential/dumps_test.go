@@ -3,16 +3,16 @@
 package differential
 
 import (
-	"slices"
 	"testing"
 
 	"github.com/quoitdb/quoit/internal/testkit/differ"
 	"github.com/quoitdb/quoit/internal/testkit/embedded"
+	"github.com/quoitdb/quoit/internal/testkit/generate"
 )
 
 // TestRestore lets the collections' commands work on restored values.
 func TestRestore(t *testing.T) {
-	differ.Run(t, embedded.Start, slices.Concat(dumpGenerators(), listGenerators(), setGenerators(), hashGenerators())...)
+	differ.Run(t, embedded.Start, append(dumpGenerators(), generate.Mix("lists", "sets", "hashes")...)...)
 }
 
 // dumpGenerators restores fixed payloads, since each server dumps a value in its own way.

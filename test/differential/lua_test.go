@@ -3,16 +3,15 @@
 package differential
 
 import (
-	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
+	"github.com/quoitdb/quoit/internal/testkit"
 	"github.com/quoitdb/quoit/internal/testkit/client"
 	"github.com/quoitdb/quoit/internal/testkit/embedded"
 	"github.com/quoitdb/quoit/internal/testkit/peer"
@@ -139,20 +138,12 @@ func TestLuaGenerated(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := newLuaComparer(t)
-			w := &luaWriter{Rand: rand.New(rand.NewPCG(luaSetting(t, "QUOIT_SEED", "1"), 0))}
-			for range 250 * luaSetting(t, "QUOIT_CYCLES", "4") {
+			w := &luaWriter{Rand: rand.New(rand.NewPCG(testkit.Setting(t, "QUOIT_SEED", 1), 0))}
+			for range 250 * testkit.Setting(t, "QUOIT_CYCLES", 4) {
 				if program := write(w); strings.HasPrefix(c.compare(program), `"syntax: `) {
 					t.Fatalf("this does not compile:\n%s", program)
 				}
 			}
 		})
 	}
-}
-
-func luaSetting(t *testing.T, name, fallback string) uint64 {
-	n, err := strconv.ParseUint(cmp.Or(os.Getenv(name), fallback), 10, 64)
-	if err != nil {
-		t.Fatalf("%s: %v", name, err)
-	}
-	return n
 }

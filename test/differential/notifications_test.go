@@ -19,6 +19,7 @@ import (
 	"github.com/quoitdb/quoit/internal/testkit/client"
 	"github.com/quoitdb/quoit/internal/testkit/differ"
 	"github.com/quoitdb/quoit/internal/testkit/embedded"
+	"github.com/quoitdb/quoit/internal/testkit/generate"
 	"github.com/quoitdb/quoit/internal/testkit/peer"
 )
 
@@ -28,10 +29,10 @@ func TestNotifications(t *testing.T) {
 	t.Setenv("QUOIT_CYCLES", cmp.Or(os.Getenv("QUOIT_CYCLES"), "2"))
 	// The second setting has about half of the classes, to check each event's own.
 	settings := []string{"g$lshzxetdmnocKESTIV", "$hztE"}
-	for _, f := range families() {
-		t.Run(f.name, func(t *testing.T) {
+	for _, f := range generate.Families() {
+		t.Run(f.Name, func(t *testing.T) {
 			var r recorder
-			t.Run("record", func(t *testing.T) { differ.Run(t, r.start, f.generators...) })
+			t.Run("record", func(t *testing.T) { differ.Run(t, r.start, f.Generators...) })
 			if len(r.cycles) == 0 {
 				t.Fatal("no commands were recorded")
 			}

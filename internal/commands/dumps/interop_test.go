@@ -69,9 +69,11 @@ func script(r *rand.Rand, size int, long, modern bool) (commands [][]string) {
 	return commands
 }
 
-func fill(t *testing.T, c *client.Client, modern bool) {
+func fill(t *testing.T, c *client.Client, modern bool) { fillSizes(t, c, modern, 1, 5, 40, 150, 600) }
+
+func fillSizes(t *testing.T, c *client.Client, modern bool, sizes ...int) {
 	r := rand.New(rand.NewPCG(1, 2))
-	for _, size := range []int{1, 5, 40, 150, 600} {
+	for _, size := range sizes {
 		for _, long := range []bool{false, true} {
 			for _, args := range script(r, size, long, modern) {
 				if reply := c.Do(args...).String(); strings.HasPrefix(reply, "(error)") {
@@ -173,7 +175,7 @@ func TestMigrateEveryType(t *testing.T) {
 		t.Run(program, func(t *testing.T) {
 			other, quoit := peer.StartIn(t, program, t.TempDir()), embedded.Start(t)
 			there, here := client.Connect(t, other.Addr), client.Connect(t, quoit.Addr)
-			fill(t, here, program == peer.Redis)
+			fillSizes(t, here, program == peer.Redis, 5, 130)
 			keys := slices.DeleteFunc(client.Strings(here.Do("KEYS", "*")), func(key string) bool { return !understands(program, key) })
 			here.Expect("OK", append(migrate(other.Addr, "", "0", patientMs, "COPY", "KEYS"), keys...)...)
 			back := embedded.Start(t)

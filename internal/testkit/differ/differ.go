@@ -13,9 +13,8 @@ package differ
 
 import (
 	"fmt"
-	"os"
+	"iter"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -40,7 +39,7 @@ const (
 // Run compares the servers over RESP2 and over RESP3.
 func Run(t *testing.T, start testkit.Starter, generators ...Generator) {
 	t.Helper()
-	seed, cycles := setting(t, "QUOIT_SEED", 1), setting(t, "QUOIT_CYCLES", defaultCycles)
+	seed, cycles := testkit.Setting(t, "QUOIT_SEED", 1), testkit.Setting(t, "QUOIT_CYCLES", defaultCycles)
 	for _, protocol := range []uint64{2, 3} {
 		t.Run(fmt.Sprint("resp", protocol), func(t *testing.T) {
 			t.Parallel()
@@ -57,18 +56,6 @@ func Run(t *testing.T, start testkit.Starter, generators ...Generator) {
 			}
 		})
 	}
-}
-
-func setting(t *testing.T, name string, fallback uint64) uint64 {
-	text := os.Getenv(name)
-	if text == "" {
-		return fallback
-	}
-	n, err := strconv.ParseUint(text, 10, 64)
-	if err != nil {
-		t.Fatalf("%s: %v", name, err)
-	}
-	return n
 }
 
 // trial is one cycle's servers.
@@ -126,13 +113,22 @@ func (tr *trial) reset() error {
 	return tr.exchange([]Command{Cmd("FLUSHALL"), Cmd("SET", "shared:0", "text"), Cmd("RPUSH", "shared:1", "item")})
 }
 
+// phase yields a phase's commands, few of which go against its trend.
+func (r *Rand) phase(generators []Generator) iter.Seq[Command] {
+	return func(yield func(Command) bool) {
+		for range max(minPhaseCommands, turnsPerPhase*len(generators)) {
+			c := generators[r.IntN(len(generators))](r)
+			fits := c.trend == steady || r.trend == steady || c.trend == r.trend
+			if (fits || r.OneIn(againstTrendOneIn)) && !yield(c) {
+				return
+			}
+		}
+	}
+}
+
 func (tr *trial) runPhase(r *Rand, generators []Generator) error {
 	var batch []Command
-	for range max(minPhaseCommands, turnsPerPhase*len(generators)) {
-		c := generators[r.IntN(len(generators))](r)
-		if c.trend != steady && r.trend != steady && c.trend != r.trend && !r.OneIn(againstTrendOneIn) {
-			continue
-		}
+	for c := range r.phase(generators) {
 		// Redis must follow a random choice before the next command runs.
 		if batch = c.appendFlattened(batch); len(batch) >= pipelineDepth || c.follow != nil {
 			if err := tr.exchange(batch); err != nil {

@@ -8,7 +8,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -36,6 +38,16 @@ func Path(program string) (string, error) {
 		return "", fmt.Errorf("%s is not installed; run `make peers`: %w", program, err)
 	}
 	return path, nil
+}
+
+// BuildQuoit compiles Quoit into a folder, and returns the command that serves.
+func BuildQuoit(dir string, buildFlags ...string) (command []string, err error) {
+	binary := filepath.Join(dir, "quoit")
+	args := slices.Concat([]string{"build", "-o", binary}, buildFlags, []string{"github.com/quoitdb/quoit/cmd/quoit"})
+	if out, err := exec.Command("go", args...).CombinedOutput(); err != nil {
+		return nil, fmt.Errorf("building quoit: %w\n%s", err, out)
+	}
+	return []string{binary, "serve"}, nil
 }
 
 // Tool is Path for tests.

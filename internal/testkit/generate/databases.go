@@ -1,6 +1,4 @@
-//go:build interop
-
-package differential
+package generate
 
 import "github.com/quoitdb/quoit/internal/testkit/differ"
 

@@ -1,6 +1,4 @@
-//go:build interop
-
-package differential
+package generate
 
 import (
 	"strconv"
