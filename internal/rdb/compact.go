@@ -89,14 +89,14 @@ func openZipmap(r *row) {
 //
 //	| width 4 | count 4 | integer | ...
 func openIntset(r *row) {
-	widthBytes := r.unsigned(4)
-	r.require(widthBytes == 2 || widthBytes == 4 || widthBytes == 8)
-	r.left, r.counted = int64(r.unsigned(4)), true
-	var last element
-	r.cut = func(r *row) element {
-		n := r.signed(widthBytes)
-		r.require(!last.isInteger || last.integer < n)
-		last = integerElement(n)
-		return last
-	}
+	r.widthBytes = r.unsigned(4)
+	r.require(r.widthBytes == 2 || r.widthBytes == 4 || r.widthBytes == 8)
+	r.left, r.counted, r.cut = int64(r.unsigned(4)), true, cutIntset
+}
+
+func cutIntset(r *row) element {
+	n := r.signed(r.widthBytes)
+	r.require(!r.started || r.last < n)
+	r.last, r.started = n, true
+	return integerElement(n)
 }

@@ -203,7 +203,7 @@ func (d *Decoder) zset(z zset.ZSet) {
 
 func (r *row) score() float64 {
 	e := r.next()
-	if e.isInteger {
+	if e.text == nil {
 		return float64(e.integer)
 	}
 	return parseScore(e.text)

@@ -61,6 +61,10 @@ func cutListpack(r *row) (e element) {
 		r.require(tag == listpackInt64)
 		e = integerElement(r.signed(8))
 	}
+	if sizeBytes := before - len(r.data); sizeBytes < 0x7f {
+		r.require(r.unsigned(1) == uint64(sizeBytes))
+		return e
+	}
 	var room [binary.MaxVarintLen64]byte
 	link := appendBackLink(room[:0], before-len(r.data))
 	// Older servers put a zero before a link that is all ones.

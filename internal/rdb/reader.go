@@ -1,6 +1,7 @@
 package rdb
 
 import (
+	"encoding/binary"
 	"iter"
 
 	"github.com/quoitdb/quoit/internal/store"
@@ -41,8 +42,12 @@ func (r *reader) take(sizeBytes uint64) (taken []byte) {
 	return taken
 }
 
-// unsigned reads a little-endian number.
+// unsigned reads a little-endian number of up to 8 bytes.
 func (r *reader) unsigned(sizeBytes uint64) (n uint64) {
+	if data := r.data; len(data) >= 8 {
+		r.data = data[sizeBytes:]
+		return binary.LittleEndian.Uint64(data) & (1<<(8*sizeBytes) - 1)
+	}
 	for i, b := range r.take(sizeBytes) {
 		n |= uint64(b) << (8 * i)
 	}

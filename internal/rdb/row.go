@@ -10,14 +10,14 @@ import (
 // endMark closes a listpack, a ziplist and a zipmap.
 const endMark = 0xff
 
-// element is a string or an integer, which stands for its digits.
+// element is a string or, if text is nil, an integer, which stands for its digits. One
+// more field would keep it out of registers.
 type element struct {
-	text      []byte
-	integer   int64
-	isInteger bool
+	text    []byte
+	integer int64
 }
 
-func integerElement(n int64) element { return element{integer: n, isInteger: true} }
+func integerElement(n int64) element { return element{integer: n} }
 
 // row reads the elements in one of the compact encodings, each of which is a
 // string to the format around it.
@@ -29,6 +29,10 @@ type row struct {
 	counted bool
 	// previousBytes is the size of a ziplist's last element.
 	previousBytes uint64
+	// An intset has a width, and a last integer once it is started.
+	widthBytes uint64
+	last       int64
+	started    bool
 }
 
 // encoding checks a compact encoding's frame, and leaves the row inside.
@@ -57,7 +61,7 @@ func (r *row) next() element {
 
 func (r *row) text() []byte {
 	e := r.next()
-	if e.isInteger {
+	if e.text == nil {
 		return r.room.digits(e.integer)
 	}
 	return e.text
@@ -65,7 +69,7 @@ func (r *row) text() []byte {
 
 func (r *row) integer() int64 {
 	e := r.next()
-	if e.isInteger {
+	if e.text == nil {
 		return e.integer
 	}
 	n, ok := number.ParseInt(e.text)

@@ -38,6 +38,9 @@ func (unheard) Changed([]Change)       {}
 func (unheard) ObservedKeys(int) []Key { return nil }
 func (unheard) RunsLong()              {}
 
+// MaxLoaders returns how many Loaders can work at once without waiting for one heap.
+func (ks *Keyspace) MaxLoaders() int { return ks.arena.Heaps() }
+
 // NewLoader returns a Loader. Those that work at once should have different numbers,
 // so that they draw on different heaps.
 func (ks *Keyspace) NewLoader(number int, nowMs int64) *Loader {

@@ -73,7 +73,7 @@ func Into(ctx context.Context, ks *store.Keyspace, r io.Reader, o Options) (Resu
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	workers := make([]*worker, min(runtime.GOMAXPROCS(0), runtime.NumCPU(), maxWorkers))
+	workers := make([]*worker, min(runtime.GOMAXPROCS(0), runtime.NumCPU(), ks.MaxLoaders(), maxWorkers))
 	batches := make(chan *rdb.Batch, len(workers))
 	var running sync.WaitGroup
 	for i := range workers {

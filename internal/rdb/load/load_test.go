@@ -43,8 +43,10 @@ func sealed(parts ...string) []byte {
 
 // loadFrom returns the open transaction of a new keyspace, after a load.
 func loadFrom(t testing.TB, r io.Reader, o Options) (*store.Tx, Result, error) {
-	ks, tx := storetest.New(t)
-	tx.Commit()
+	ks := store.New(16, 4)
+	t.Cleanup(ks.Close)
+	tx := ks.NewTx(storetest.Unobserved{})
+	tx.SetClock(nowMs)
 	o.NowMs = nowMs
 	result, err := Into(t.Context(), ks, r, o)
 	tx.WaitOpen()
@@ -238,6 +240,24 @@ func TestAFalseHintLeavesNoMemory(t *testing.T) {
 	}
 	if unhinted, deceived := usedBytes(0), usedBytes(1<<62); deceived > unhinted*5/4 {
 		t.Errorf("%d bytes are used, and %d without the hint", deceived, unhinted)
+	}
+}
+
+func TestLoadedDeadlinesAreSwept(t *testing.T) {
+	const keys = 40_000
+	parts := []string{"VALKEY080", "\xfb", length(keys), "\x00", "\x16", text("hash"), "\x01", text("f"), text("v"), deadline(nowMs + 1)[1:]}
+	for i := range keys {
+		parts = append(parts, deadline(nowMs+1+int64(i%2)*1e9), stringKey(fmt.Sprint("key:", i), "value"))
+	}
+	tx, _ := mustLoad(t, sealed(parts...), Options{})
+	if stats := tx.Stats(0); stats.Timed != keys || stats.WithTimedFields != 1 {
+		t.Errorf("got %+v", stats)
+	}
+	tx.Commit()
+	tx.SetClock(nowMs + 2)
+	SWEEP
+	if tx.WaitOpen(); tx.Stats(0).Keys != keys/2 {
+		t.Errorf("%d keys are left", tx.Stats(0).Keys)
 	}
 }
 

@@ -38,6 +38,9 @@ func New(heaps int) *Arena {
 // Heap returns one of the heaps; any i will do.
 func (a *Arena) Heap(i int) *Heap { return &a.heaps[i%len(a.heaps)] }
 
+// Heaps returns how many there are.
+func (a *Arena) Heaps() int { return len(a.heaps) }
+
 // Close unmaps everything. No block may be used afterwards.
 func (a *Arena) Close() { a.pool.close() }
 

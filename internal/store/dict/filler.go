@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/quoitdb/quoit/internal/store/index"
+	"github.com/quoitdb/quoit/internal/store/pack"
 )
 
 // Filler gives a missing key all its elements, in the form that adding them one by
@@ -31,32 +32,32 @@ func (f *Filler) Start(d Dict, expected int) {
 
 // Add copies an element, which has no deadline.
 func (f *Filler) Add(name, value []byte) {
-	element := Element{Name: name, Value: value}
 	if f.box == nil {
-		size := len(f.packed) + element.sizeBytes(f.d.paired)
+		size := len(f.packed) + pack.Size(len(name))
+		if f.d.paired {
+			size += pack.Size(len(value))
+		}
 		if flag, ok := f.d.admit(f.packed, max(len(name), len(value)), max(f.count+1, f.expected), size); ok {
-			f.pack(element, size)
+			f.pack(name, value, size)
 			f.packed[0] |= flag
 			return
 		}
 		f.Unpack()
 	}
-	f.addBlock(element)
+	f.blocks.Add(index.Arrival{Hash: index.Hash(name), Ref: f.box.newBlock(Element{Name: name, Value: value})})
 }
 
-func (f *Filler) pack(element Element, size int) {
-	if !f.seen.Add(element.Name) {
-		_, _, end := f.d.search(f.packed, element.Name)
+func (f *Filler) pack(name, value []byte, size int) {
+	if !f.seen.Add(name) {
+		_, _, end := f.d.search(f.packed, name)
 		f.repeated = f.repeated || end != 0
 	}
 	at := len(f.packed)
 	f.packed = slices.Grow(f.packed, size-at)[:size]
-	element.put(f.packed[at:], f.d.paired)
+	if at = pack.Put(f.packed, at, name); f.d.paired {
+		pack.Put(f.packed, at, value)
+	}
 	f.count++
-}
-
-func (f *Filler) addBlock(element Element) {
-	f.blocks.Add(index.Arrival{Hash: index.Hash(element.Name), Ref: f.box.newBlock(element)})
 }
 
 // Unpack makes a box of a value that is still packed.
@@ -66,7 +67,7 @@ func (f *Filler) Unpack() {
 	for at := 1; at < len(f.packed); {
 		var element Element
 		element, at = f.d.next(f.packed, at)
-		f.addBlock(element)
+		f.Add(element.Name, element.Value)
 	}
 }
 
@@ -74,7 +75,7 @@ func (f *Filler) Unpack() {
 // value is only good for deleting.
 func (f *Filler) Finish() (distinct bool) {
 	if f.box != nil {
-		distinct = f.blocks.Flush()
+		distinct = f.blocks.Finish()
 		f.d.e.SetBox(f.box)
 		return distinct
 	}

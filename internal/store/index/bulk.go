@@ -1,6 +1,10 @@
 package index
 
-import "github.com/quoitdb/quoit/internal/store/arena"
+import (
+	"slices"
+
+	"github.com/quoitdb/quoit/internal/store/arena"
+)
 
 // Arrival is a block on its way into a table.
 type Arrival struct {
@@ -13,35 +17,70 @@ const (
 	trust = 16
 	// plannedEntries leaves a segment of maxBuckets room for more than its share.
 	plannedEntries = 920
-	// arrivalsAhead is how many buckets InsertAll fetches before it needs them.
-	arrivalsAhead = 16
+	// arrivalsGroup is how many buckets InsertAll fetches together.
+	arrivalsGroup = 32
 )
 
 // InsertAll adds blocks up to the first whose key is in the table, and returns how
 // many. expected is the size that the table is said to be heading for, which spares
-// it most of its growing. That need not be true, if Trim follows the last call.
+// it most of its growing. That need not be true, if Trim follows the last call. The
+// table must have no Capture.
 func (t *Table) InsertAll(arrivals []Arrival, expected int) (inserted int) {
 	for expected > trust*(t.count+len(arrivals)) {
 		expected /= trust
 	}
-	if expected > t.count && expected > t.roughCapacity() {
+	if expected = max(expected, len(arrivals)); expected > t.count && expected > t.roughCapacity() {
 		t.resize(expected)
 	}
-	for i := -arrivalsAhead; i < len(arrivals); i++ {
-		if i+arrivalsAhead < len(arrivals) {
-			g := guess{table: t, hash: arrivals[i+arrivalsAhead].Hash}
-			arena.Prefetch(g.homeBucket())
+	for group := range slices.Chunk(arrivals, arrivalsGroup) {
+		count := t.insertGroup(group)
+		inserted += count
+		if t.count += count; count < len(group) {
+			break
 		}
-		if i < 0 {
-			continue
+	}
+	return inserted
+}
+
+// insertGroup is InsertAll for a few, which it leaves the caller to count.
+func (t *Table) insertGroup(group []Arrival) (inserted int) {
+	d := t.dir.Load()
+	if !arena.Checked {
+		var homes [arrivalsGroup]arena.Ref
+		for i, a := range group {
+			s := d.segment(positionOf(a.Hash))
+			homes[i] = s.address(s.home(positionOf(a.Hash)))
 		}
-		a := arrivals[i]
-		if t.Find(a.Hash, t.keyOf(a.Ref)) != 0 {
+		arena.PrefetchForWriting(homes[:len(group)])
+	}
+	for i, a := range group {
+		position := positionOf(a.Hash)
+		e := d.lead(position)
+		if e.segment().mayHold(a.Hash) && t.Find(a.Hash, t.keyOf(a.Ref)) != 0 {
 			return i
 		}
-		t.Insert(a.Hash, a.Ref)
+		if e.count >= capacity(e.segment().buckets()) {
+			t.grow(position)
+			d = t.dir.Load()
+			e = d.lead(position)
+		}
+		e.segment().insert(a.Hash, item(a.Ref))
+		e.count++
 	}
-	return len(arrivals)
+	return len(group)
+}
+
+// mayHold rules out most keys that are missing, without reading them.
+func (s segment) mayHold(hash uint64) bool {
+	i := s.home(positionOf(hash))
+	for range s.buckets() {
+		b := s.bucket(i)
+		if matches := b.match(tagOf(hash)); matches != 0 || b[overflowAt] == 0 {
+			return matches != 0
+		}
+		i = s.next(i)
+	}
+	return false
 }
 
 // roughCapacity takes all segments to be like the first, and as deep as the deepest.

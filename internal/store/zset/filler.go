@@ -80,8 +80,8 @@ func (f *Filler) unpack() {
 func (f *Filler) Finish() (distinct bool) {
 	if f.box != nil {
 		// Repeated blocks have been freed, and so cannot be compared.
-		if distinct = f.blocks.Flush(); distinct {
-			f.pile.sort(0, f.pile.len, 0)
+		if distinct = f.blocks.Finish(); distinct {
+			f.pile.order()
 		}
 		f.pile.raise()
 		f.z.e.SetBox(f.box)

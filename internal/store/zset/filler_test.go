@@ -26,7 +26,10 @@ func TestFillerSortsAnyOrder(t *testing.T) {
 	}
 	var f Filler
 	for why, shape := range shapes {
-		for _, count := range []int{1, 100, 129, 2 * pileWidth, pileWidth*pileWidth + 1} {
+		for _, count := range []int{1, 100, 129, 2 * pileWidth, pileWidth*pileWidth + 1, manyEntries + 5} {
+			if count > manyEntries && why != "few scores" {
+				continue
+			}
 			var want, got []element
 			z := Of(tx.Scratch(store.ZSet))
 			f.Start(z, count%2*count)

@@ -4,8 +4,11 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"runtime"
 	"slices"
 	"sort"
+	"sync"
+	"sync/atomic"
 
 	"github.com/quoitdb/quoit/internal/store"
 	"github.com/quoitdb/quoit/internal/store/arena"
@@ -14,7 +17,8 @@ import (
 // pile builds a tree from the bottom. Entries fill leaves as they come, are sorted
 // where they lie, and only then get branches, so that nothing else takes memory.
 type pile struct {
-	tree   *tree
+	tree *tree
+	// tx is nil in the copies that sort on other cores.
 	tx     *store.Tx
 	leaves []*node
 	len    int
@@ -28,6 +32,8 @@ const (
 	// maxSpelledBytes is how far into names the radix sort goes.
 	maxSpelledBytes = 128
 	digitBits       = 8
+	// manyEntries are sorted on every core.
+	manyEntries = 64 << 10
 )
 
 // start begins on an empty tree.
@@ -59,6 +65,32 @@ func (p *pile) swap(i, j int) {
 	a.blocks[x], b.blocks[y] = b.blocks[y], a.blocks[x]
 }
 
+func (p *pile) step() {
+	if p.tx != nil {
+		p.tx.Step()
+	}
+}
+
+// before compares two entries, and reads their blocks only to settle a tie.
+func before(key uint64, m block, otherKey uint64, other block) bool {
+	return key < otherKey || key == otherKey && string(m.name()) < string(other.name())
+}
+
+// order sorts the entries. Redis saves them in descending order, and DUMP in ascending.
+func (p *pile) order() {
+	rises := func(i int) bool { return before(*p.key(i - 1), p.block(i-1), *p.key(i), p.block(i)) }
+	ascending := p.len < 2 || rises(1)
+	for i := 2; i < p.len; i++ {
+		if p.step(); rises(i) != ascending {
+			p.sort(0, p.len, 0)
+			return
+		}
+	}
+	for i := 0; i < p.len/2 && !ascending; i++ {
+		p.swap(i, p.len-1-i)
+	}
+}
+
 // sort orders a range by key and then by name. Entries with equal keys are known to
 // agree in the first sameBytes of their names.
 func (p *pile) sort(from, to, sameBytes int) {
@@ -76,12 +108,34 @@ func (p *pile) sort(from, to, sameBytes int) {
 	}
 	width := min(digitBits, bits.Len(uint(to-from))-1)
 	ends := p.distribute(from, to, low, uint(max(bits.Len64(high-low)-width, 0)))
+	if to-from >= manyEntries && p.tx != nil {
+		p.sortAtOnce(append([]int{from}, ends[:]...), sameBytes)
+		return
+	}
 	for _, end := range ends[:1<<width] {
 		if end-from > 1 {
 			p.sort(from, end, sameBytes)
 		}
 		from = end
 	}
+}
+
+// sortAtOnce sorts the ranges between some bounds, on every core.
+func (p *pile) sortAtOnce(bounds []int, sameBytes int) {
+	var taken atomic.Int32
+	var sorting sync.WaitGroup
+	helper := &pile{leaves: p.leaves}
+	work := func() {
+		for i := int(taken.Add(1)); i < len(bounds); i = int(taken.Add(1)) {
+			helper.sort(bounds[i-1], bounds[i], sameBytes)
+		}
+	}
+	for range runtime.GOMAXPROCS(0) - 1 {
+		sorting.Go(work)
+	}
+	p.tx.CheckLong()
+	work()
+	sorting.Wait()
 }
 
 // distribute groups a range by a digit of the keys, and returns where each group ends.
@@ -104,7 +158,7 @@ func (p *pile) distribute(from, to int, low uint64, shift uint) (ends [1 << digi
 				home := digit(i)
 				p.swap(i, next[home])
 				next[home]++
-				p.tx.Step()
+				p.step()
 			}
 			unsettled = unsettled || next[d] < end
 		}
@@ -117,7 +171,7 @@ func (p *pile) sortFew(from, to int) {
 		key, m, j := *p.key(i), p.block(i), i
 		for ; j > from; j-- {
 			otherKey, other := *p.key(j - 1), p.block(j-1)
-			if otherKey < key || otherKey == key && string(other.name()) < string(m.name()) {
+			if before(otherKey, other, key, m) {
 				break
 			}
 			p.set(j, otherKey, other)
@@ -141,7 +195,7 @@ func (p *pile) sortNames(from, to, sameBytes int) {
 		name := p.block(i).name()
 		word[7] = byte(copy(word[:7], name[min(sameBytes, len(name)):]))
 		*p.key(i) = binary.BigEndian.Uint64(word[:])
-		p.tx.Step()
+		p.step()
 	}
 	p.sort(from, to, sameBytes+7)
 	for i := from; i < to; i++ {
@@ -159,7 +213,7 @@ func (s byName) Len() int      { return s.to - s.from }
 func (s byName) Swap(i, j int) { s.swap(s.from+i, s.from+j) }
 
 func (s byName) Less(i, j int) bool {
-	s.tx.Step()
+	s.step()
 	return string(s.block(s.from+i).name()) < string(s.block(s.from+j).name())
 }
 
