@@ -255,7 +255,10 @@ func TestLoadedDeadlinesAreSwept(t *testing.T) {
 	}
 	tx.Commit()
 	tx.SetClock(nowMs + 2)
-	SWEEP
+	var sweeper store.Sweeper
+	for result := (store.SweepResult{}); !result.Done; tx.Commit() {
+		result = sweeper.Step(tx)
+	}
 	if tx.WaitOpen(); tx.Stats(0).Keys != keys/2 {
 		t.Errorf("%d keys are left", tx.Stats(0).Keys)
 	}
