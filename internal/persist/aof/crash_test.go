@@ -233,3 +233,58 @@ func checkResumes(t *testing.T, fsys *disktest.FS, tail string) {
 	}
 	t.Fatalf("the tail has no copy among %s", names(t, fsys))
 }
+
+// The retry is a larger group with a longer header, so its sectors differ from the first try's.
+func TestRetriedWriteNeverMixesWithTheFirstTry(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, fsys := newServer(t, Settings{})
+		fsys.FailAt(fsys.Ops()+1, syscall.EIO)
+		s.write(5)
+		s.write(9)
+		fsys.Inject(func(op disktest.Op) error {
+			for seed := range uint64(50) {
+				if _, err := load(layoutOn(fsys.Restart(disktest.LoseRandom, seed))); err != nil {
+					t.Errorf("a crash before %v: %v", op, err)
+				}
+			}
+			return nil
+		})
+		pass(retryInterval)
+		fsys.Inject(nil)
+		expect(t, "released", s.released(), 14)
+	})
+}
+
+func TestRestartStoresWhatAFailedSyncLeftInMemory(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, fsys := newServer(t, Settings{})
+		fsys.FailAt(fsys.Ops()+2, syscall.EIO)
+		s.write(5)
+		fsys = fsys.Restart(disktest.LoseNothing, 0)
+		s, err := startServer(layoutOn(fsys), Settings{})
+		must(t, err)
+		s.write(1)
+		expect(t, "kept", survivors(t, fsys, disktest.LoseAll), 6)
+		must(t, s.writer.Close(""))
+	})
+}
+
+func TestShadowIsCommittedWithTheLastWrite(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, fsys := newServer(t, Settings{})
+		for range maxIncrs {
+			_ = s.rewriteOr(1, errSnapshot)
+		}
+		fsys.Inject(func(op disktest.Op) error {
+			if op.Kind == disktest.Sync && op.Path == "/log/a.4.incr.aof" && s.count() < 100 {
+				s.append(1) // so that catching up never ends
+			}
+			if kept := survivors(t, fsys, disktest.LoseAll); kept < s.released() {
+				t.Errorf("a crash before %v kept %d of %d", op, kept, s.released())
+			}
+			return nil
+		})
+		must(t, s.rewrite(1))
+		fsys.Inject(nil)
+	})
+}

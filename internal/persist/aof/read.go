@@ -44,8 +44,9 @@ type Report struct {
 	// CommandBytes counts the applied commands after the dump, annotations aside.
 	// It includes the SELECT that a file may open with.
 	CommandBytes int64
-	// Edited lists the files from which something has been deleted or cut by hand.
-	// What remains was applied as it stands.
+	// Edited lists the files with a group that is not as it was written: a user has
+	// deleted a command, or a tool or an earlier start has cut a torn one off. What
+	// remains was applied as it stands.
 	Edited []string
 
 	last     ending // of the last file that was read
@@ -103,23 +104,23 @@ func (l *Log) Read(ctx context.Context, o ReadOptions) (report Report, err error
 	var doneBytes int64
 	paths := l.Paths()
 	for i, path := range paths {
-		s := scanner{ctx: ctx, options: o, path: path, doneBytes: doneBytes}
+		s := scanner{ctx: ctx, options: o, path: path, isLast: i == len(paths)-1, doneBytes: doneBytes}
 		report.Fault, err = s.scan(l.layout.FS, i == 0)
 		if err != nil {
 			return report, err
 		}
 		report.last, report.CommandBytes = s.ending, report.CommandBytes+s.commandBytes
 		if fault := report.Fault; fault != nil {
-			if fault.Kind == Torn && i < len(paths)-1 {
+			if fault.Kind == Torn && !s.isLast {
 				fault.Kind, fault.Cause = Corrupt, fmt.Errorf("%w, and it is not the last file", fault.Cause)
 			}
-			if i < len(paths)-1 || !o.mayDrop(fault) {
+			if !s.isLast || !o.mayDrop(fault) {
 				return report, fault
 			}
 		}
 		if s.edited {
 			report.Edited = append(report.Edited, path)
-		} else if i == len(paths)-1 && report.Fault == nil {
+		} else if s.isLast && report.Fault == nil {
 			report.Note = s.note
 		}
 		doneBytes += s.sizeBytes

@@ -76,6 +76,7 @@ func TestFaults(t *testing.T) {
 		{"empty", [][]byte{nil}, 0, none, ""},
 		{"our zeroes", [][]byte{running}, 12, none, ""},
 		{"Redis after us", [][]byte{slices.Concat(stopped, plain(13, 15))}, 15, none, ""},
+		{"earlier file cut by hand", [][]byte{stopped[:bytes.Index(stopped, []byte("*3\r\n$3\r\nSET\r\n$1\r\n6"))], plain(6, 7)}, 7, none, ""},
 		{"Redis's zeroes", [][]byte{slices.Concat(redis, zeroes)}, 11, Torn, "ends in zeroes"},
 		{"torn command", [][]byte{plain(1, 9)[:len(plain(1, 9))-3]}, 8, Torn, "within a command"},
 		{"value torn by zeroes", [][]byte{slices.Concat(plain(1, 9)[:len(plain(1, 9))-300], zeroes)}, 8, Torn, "within a command"},

@@ -32,6 +32,7 @@ type scanner struct {
 	ctx       context.Context
 	options   ReadOptions
 	path      string
+	isLast    bool
 	doneBytes int64 // of earlier files
 
 	window       window
@@ -209,13 +210,13 @@ func (s *scanner) checkGroup(h header, headerBytes int) error {
 		if at := bytes.Index(data[:min(len(data), len(payload)+len(nextHeader))], nextHeader); at >= 0 {
 			payload = payload[:at]
 		}
-		// No crash moves the next header nearer, so then any zeroes are a value's.
-		movedUp := len(payload) < len(data) && int64(len(payload)) < h.payloadBytes
-		if !movedUp && hasHole(payload, start) {
+		// No crash shortens a group that has another after it, so its zeroes are a value's.
+		after := data[len(payload):]
+		shortened := int64(len(payload)) < h.payloadBytes
+		if byHand := shortened && (len(after) > 0 || !s.isLast); !byHand && hasHole(payload, start) {
 			return s.lost("a group of commands has a sector of zeroes")
 		}
-		after := data[len(payload):]
-		if int64(len(payload)) == h.payloadBytes && (len(after) == 0 || after[0] == 0 || after[0] == '#') {
+		if !shortened && (len(after) == 0 || after[0] == 0 || after[0] == '#') {
 			return s.lost("a group of commands fails its checksum (if it was changed on purpose, delete its #QG line)")
 		}
 		s.edited = true
