@@ -238,9 +238,10 @@ func checkResumes(t *testing.T, fsys *disktest.FS, tail string) {
 func TestRetriedWriteNeverMixesWithTheFirstTry(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, fsys := newServer(t, Settings{})
+		s.write(4) // The next few have no zeroes, which would pass for a hole.
 		fsys.FailAt(fsys.Ops()+1, syscall.EIO)
-		s.write(5)
-		s.write(9)
+		s.write(6)
+		s.write(10)
 		fsys.Inject(func(op disktest.Op) error {
 			for seed := range uint64(50) {
 				if _, err := load(layoutOn(fsys.Restart(disktest.LoseRandom, seed))); err != nil {
@@ -251,7 +252,7 @@ func TestRetriedWriteNeverMixesWithTheFirstTry(t *testing.T) {
 		})
 		pass(retryInterval)
 		fsys.Inject(nil)
-		expect(t, "released", s.released(), 14)
+		expect(t, "released", s.released(), 20)
 	})
 }
 

@@ -257,7 +257,7 @@ func (p *pump) fail(cause error) {
 		p.retry.start(retryInterval, p.poke)
 	}
 	p.publish()
-	p.given.hold.Fail(p.failure)
+	p.given.hold.Fail(fmt.Errorf("MISCONF Errors writing to the AOF file: %w", p.failure)) // as clients will see it
 }
 
 func (p *pump) abandonLive() {

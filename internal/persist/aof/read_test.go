@@ -77,6 +77,8 @@ func TestFaults(t *testing.T) {
 		{"our zeroes", [][]byte{running}, 12, none, ""},
 		{"Redis after us", [][]byte{slices.Concat(stopped, plain(13, 15))}, 15, none, ""},
 		{"earlier file cut by hand", [][]byte{stopped[:bytes.Index(stopped, []byte("*3\r\n$3\r\nSET\r\n$1\r\n6"))], plain(6, 7)}, 7, none, ""},
+		{"Redis after a shortened group", [][]byte{slices.Concat(stopped[:bytes.Index(stopped, []byte("*3\r\n$3\r\nSET\r\n$1\r\n3"))], plain(3, 9))}, 9, none, ""},
+		{"garbage across a group's end", [][]byte{spoil(running, []byte("\x09\x09\r\n#QG"), 6, 'x')}, 6, Corrupt, "checksum"},
 		{"Redis's zeroes", [][]byte{slices.Concat(redis, zeroes)}, 11, Torn, "ends in zeroes"},
 		{"torn command", [][]byte{plain(1, 9)[:len(plain(1, 9))-3]}, 8, Torn, "within a command"},
 		{"value torn by zeroes", [][]byte{slices.Concat(plain(1, 9)[:len(plain(1, 9))-300], zeroes)}, 8, Torn, "within a command"},
@@ -288,7 +290,13 @@ func FuzzRead(f *testing.F) {
 		if fault.SoundBytes > fault.Offset || fault.TailBytes <= 0 || fault.SoundBytes+fault.TailBytes > int64(len(data)) {
 			t.Fatalf("%#v", fault)
 		}
-		if again, report := read(data[:fault.SoundBytes]); report.Fault != nil || again != transactions {
+		sound := data[:fault.SoundBytes]
+		// Zeroes pass for a tail if they stand for a command's last CRLF, which Redis does
+		// not check, and for a hole if they are in a group that the cut has shortened.
+		if bytes.HasSuffix(sound, []byte{0}) || hasHole(sound, 0) && (report.last.partial || report.last.groupEnd > fault.SoundBytes) {
+			return
+		}
+		if again, report := read(sound); report.Fault != nil || again != transactions {
 			t.Fatalf("before %v, %d transactions of %d, and %v", fault, again, transactions, report.Fault)
 		}
 	})

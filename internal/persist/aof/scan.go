@@ -160,8 +160,7 @@ func (s *scanner) apply(data []byte) error {
 	if refusal == nil {
 		return nil
 	}
-	parser := resp.Parser{MaxBulkBytes: math.MaxInt32}
-	if _, size, _ := parser.Parse(nil, data[consumed:]); size > 0 {
+	if size, _ := measureCommand(data[consumed:]); size > 0 {
 		return s.fault(Rejected, refusal)
 	}
 	return s.fault(Corrupt, refusal)
@@ -192,9 +191,7 @@ func (s *scanner) annotation(data []byte) error {
 	return nil
 }
 
-// checkGroup decides whether the group at s.pos may be applied. One that fails its
-// checksum may, if it has no hole and is not the size that its header says: then it
-// was cut short or edited, and what remains is as good as a log of Redis's.
+// checkGroup decides whether the group at s.pos may be applied.
 func (s *scanner) checkGroup(h header, headerBytes int) error {
 	data, err := s.window.at(s.pos, int64(headerBytes)+h.payloadBytes+maxAnnotationBytes)
 	if err != nil {
@@ -210,19 +207,56 @@ func (s *scanner) checkGroup(h header, headerBytes int) error {
 		if at := bytes.Index(data[:min(len(data), len(payload)+len(nextHeader))], nextHeader); at >= 0 {
 			payload = payload[:at]
 		}
-		// No crash shortens a group that has another after it, so its zeroes are a value's.
-		after := data[len(payload):]
-		shortened := int64(len(payload)) < h.payloadBytes
-		if byHand := shortened && (len(after) > 0 || !s.isLast); !byHand && hasHole(payload, start) {
-			return s.lost("a group of commands has a sector of zeroes")
-		}
-		if !shortened && (len(after) == 0 || after[0] == 0 || after[0] == '#') {
-			return s.lost("a group of commands fails its checksum (if it was changed on purpose, delete its #QG line)")
+		if fault := s.excuse(h, start, payload, data[len(payload):]); fault != nil {
+			return fault
 		}
 		s.edited = true
 	}
 	s.groupEnd, s.partial = start+int64(len(payload)), partial
 	return nil
+}
+
+// excuse returns nil if a group that fails its checksum has no hole, and is not the
+// size that its header says. Then it was cut short or edited, and what remains is as
+// good as a log of Redis's.
+func (s *scanner) excuse(h header, start int64, payload, after []byte) *Fault {
+	const mismatch = "a group of commands fails its checksum (if it was changed on purpose, delete its #QG line)"
+	shortened := int64(len(payload)) < h.payloadBytes
+	switch {
+	case shortened && (len(after) > 0 || !s.isLast):
+		return nil // No crash does that, so any zeroes are a value's.
+	case hasHole(payload, start):
+		return s.lost("a group of commands has a sector of zeroes")
+	case shortened:
+		return nil
+	case len(after) == 0 || after[0] == 0 || after[0] == '#':
+		return s.lost(mismatch)
+	case endsMidway(payload):
+		return nil // as when Redis has appended to a shortened group
+	}
+	return s.fault(Corrupt, errors.New(mismatch))
+}
+
+// endsMidway reports whether data is well formed, but stops within a command or annotation.
+func endsMidway(data []byte) bool {
+	for len(data) > 0 && (data[0] == '*' || data[0] == '#') {
+		size, err := bytes.IndexByte(data, '\n')+1, error(nil)
+		if data[0] == '*' {
+			size, err = measureCommand(data)
+		}
+		if size == 0 {
+			return err == nil
+		}
+		data = data[size:]
+	}
+	return false
+}
+
+// measureCommand returns the size of the command that data starts with, or 0 if it is not whole.
+func measureCommand(data []byte) (int, error) {
+	parser := resp.Parser{MaxBulkBytes: math.MaxInt / 2}
+	_, size, err := parser.Parse(nil, data)
+	return size, err
 }
 
 // judge completes a fault. What looks torn is damage if it had been synced.
