@@ -37,8 +37,8 @@ func TestNamesAndDefaultsAreThePeers(t *testing.T) {
 			t.Errorf("%s is not known", name)
 		}
 	}
-	// The test's own flags set the first three, and the last is our own default.
-	differing := []string{"port", "bind", "dir", "maxmemory-clients"}
+	// The test's own flags set the first five, and the last two are our own defaults.
+	differing := []string{"port", "bind", "dir", "save", "appendonly", "appendfsync", "maxmemory-clients"}
 	for name, s := range c.byName {
 		want := peerSettings(valkey, name)
 		maps.Copy(want, peerSettings(redis, name))

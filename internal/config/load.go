@@ -73,11 +73,27 @@ func (c *Config) load(read func(*loader) error) error {
 	if err := read(&l); err != nil {
 		return err
 	}
+	l.settleAppendOnly()
 	if f := l.commit(); f != nil {
 		return located(f.culprit.after.origin, f.culprit.name, f.cause)
 	}
 	c.file, c.renames, c.users = l.file, append(c.renames, l.renames...), append(c.users, l.users...)
 	return nil
+}
+
+// settleAppendOnly gives an unstated appendonly its default, which is no only beside
+// `save ""`: that is how Redis's users ask for a pure cache. CONFIG SET never comes
+// here, so taking away the save rules of a running server leaves its log on.
+func (l *loader) settleAppendOnly() {
+	s, save := l.config.cell("appendonly"), l.config.cell("save")
+	if l.value(s).origin != "" || l.find(save) == nil {
+		return
+	}
+	text := s.initial
+	if l.value(save).text == "" {
+		text = "no"
+	}
+	_ = l.set(s, s.name, []string{text}, "") // both texts parse
 }
 
 // Origins other than a file and line.

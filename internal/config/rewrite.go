@@ -51,8 +51,12 @@ func (c *Config) rewrite() error {
 		lines = append(lines, rewriteHeading)
 	}
 	lines = append(lines, missing...)
-	if _, err := rehearse(path, lines); err != nil {
+	if restart, err = rehearse(path, lines); err != nil {
 		return err
+	}
+	// A new line of save can have changed the default of appendonly.
+	if s := c.cell("appendonly"); restart.value(restart.config.cell(s.name)).text != s.value.Load().text {
+		lines = append(lines, s.line(s.name))
 	}
 	return ReplaceFile(path, strings.Join(lines, "\n")+"\n")
 }
@@ -60,7 +64,9 @@ func (c *Config) rewrite() error {
 // rehearse reads lines as a restart would.
 func rehearse(name string, lines []string) (*loader, error) {
 	l := loader{draft: draft{config: New()}}
-	return &l, l.stream(name, strings.NewReader(strings.Join(lines, "\n")))
+	err := l.stream(name, strings.NewReader(strings.Join(lines, "\n")))
+	l.settleAppendOnly()
+	return &l, err
 }
 
 // updateInPlace gives each setting's first line its current value and drops its others.

@@ -7,14 +7,11 @@ import "strings"
 // applies when its setting differs from the harmless value beside it.
 var unsupported = []struct{ harmless, reason string }{
 	{"loadmodule=", "modules are not supported"},
-	{"appendonly=no", `persistence is not supported; use "appendonly no"`},
-	{"save=", `persistence is not supported; use 'save ""'`},
 	{"replicaof=", "replication is not supported"},
 	{"min-replicas-to-write=0", "replication is not supported"},
 	{"cluster-enabled=no", "cluster mode is not supported"},
 	{"sentinel=", "Sentinel mode is not supported"},
 	{"unixsocketgroup=", "the socket's group cannot be set; use a folder with the setgid bit"},
-	{"lua-enable-deprecated-api=no", "getfenv, setfenv and newproxy are not supported"},
 	{"lua-enable-deprecated-api=no", "getfenv, setfenv and newproxy are not supported"},
 	{"rdma-port=0", "RDMA is not supported"},
 	{"syslog-enabled=no", "syslog is not supported; use logfile"},

@@ -49,6 +49,8 @@ func All() []*Command {
 		&CommandCmd, &Config, &DBSize, &FlushAll, &FlushDB, &Info, &Lolwut, &Module, &Shutdown, &SwapDB,
 		&Time,
 
+		&BGRewriteAOF, &BGSave, &LastSave, &Save,
+
 		&ACL,
 
 		&Debug, &HotKeys, &Latency, &Memory, &Monitor, &SlowLog,
