@@ -6,6 +6,7 @@
 package quoit
 
 import (
+	"errors"
 	"log/slog"
 	"time"
 
@@ -18,7 +19,8 @@ import (
 // 127.0.0.1, with the system's clock and no log.
 type Options struct {
 	// Settings are those of redis.conf, with values as CONFIG SET takes them:
-	// {"requirepass": "secret", "maxmemory": "64mb"}.
+	// {"requirepass": "secret", "maxmemory": "64mb"}. Unless they state dir,
+	// appendonly or save, the data is kept in memory only and no file is used.
 	Settings map[string]string
 	// FrozenAt, unless zero, stops the server's clock at that time. Keys then
 	// expire only through Advance. The timeouts of blocked clients still run.
@@ -33,7 +35,7 @@ type Server struct {
 	addr string
 }
 
-// Start returns a server that is accepting connections.
+// Start returns a server that has loaded its files and is accepting connections.
 func Start(options Options) (*Server, error) {
 	cfg := config.New()
 	if err := cfg.Set([2]string{"bind", "127.0.0.1"}); err != nil {
@@ -46,8 +48,15 @@ func Start(options Options) (*Server, error) {
 	if err := cfg.Set(settings...); err != nil {
 		return nil, err
 	}
+	memoryOnly := !cfg.Stated("dir") && !cfg.Stated("appendonly") && !cfg.Stated("save")
+	if memoryOnly {
+		if err := cfg.Set([2]string{"save", ""}); err != nil {
+			return nil, err
+		}
+	}
 	n, err := node.Start(node.Options{
 		Config: cfg, Clock: clock.Stopped(options.FrozenAt), Log: options.Log, FreePort: !cfg.Stated("port"),
+		MemoryOnly: memoryOnly,
 	})
 	if err != nil {
 		return nil, err
@@ -70,9 +79,10 @@ func (s *Server) Advance(d time.Duration) { s.node.Advance(d) }
 // Done is closed once the server has stopped, through Close or a client's SHUTDOWN.
 func (s *Server) Done() <-chan struct{} { return s.node.Done() }
 
-// Close disconnects every client, discards the data and waits until all is
-// released. It may be called more than once.
+// Close saves as SHUTDOWN does, disconnects every client and waits until all is
+// released. The server stops even if its files cannot be written; the error then
+// says why. Close may be called more than once.
 func (s *Server) Close() error {
 	s.node.Close()
-	return nil
+	return errors.Join(s.node.Unsaved(), s.node.Err())
 }

@@ -21,9 +21,9 @@ import (
 
 	"github.com/quoitdb/quoit/internal/config"
 	"github.com/quoitdb/quoit/internal/node"
+	"github.com/quoitdb/quoit/internal/persist"
 	"github.com/quoitdb/quoit/internal/rdb"
 	"github.com/quoitdb/quoit/internal/rdb/load"
-	"github.com/quoitdb/quoit/internal/resp"
 )
 
 // Options says how to check.
@@ -112,14 +112,5 @@ func (c *checker) load(ctx context.Context, r io.Reader, o load.Options) (load.R
 	if err != nil {
 		return result, err
 	}
-	applier := c.node.Engine.NewApplier()
-	for i, source := range result.Functions {
-		if _, err := applier.Apply(resp.AppendCommand(nil, []byte("FUNCTION"), []byte("LOAD"), source)); err != nil {
-			return result, err
-		}
-		if len(c.node.Libraries.All()) <= i {
-			return result, fmt.Errorf("the library of functions that starts %.60q cannot be loaded", source)
-		}
-	}
-	return result, nil
+	return result, persist.InstallFunctions(c.node.Engine, c.node.Libraries, result.Functions)
 }

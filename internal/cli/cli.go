@@ -24,7 +24,7 @@ func versionLine() string {
 }
 
 // Run carries out a command line, whose first word is the program's name. A
-// server runs until ctx ends or a client shuts it down.
+// server takes SIGINT and SIGTERM for itself, since its settings say what each does.
 func Run(ctx context.Context, argv []string) error {
 	args := argv[1:]
 	if filepath.Base(argv[0]) == "redis-server" {

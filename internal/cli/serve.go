@@ -7,13 +7,15 @@ import (
 	"io"
 	"log/slog"
 	"os"
-	"path/filepath"
+	"os/signal"
 	"runtime"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/quoitdb/quoit/internal/config"
 	"github.com/quoitdb/quoit/internal/node"
+	"github.com/quoitdb/quoit/internal/persist"
 	"github.com/quoitdb/quoit/internal/version"
 )
 
@@ -48,25 +50,10 @@ func (s *serveCommand) Run(ctx context.Context) error {
 	if err := cfg.LoadArgs(s.Args, io.TeeReader(os.Stdin, &stdin)); err != nil {
 		return err
 	}
-	if err := refuseStoredData(cfg); err != nil {
-		return err
-	}
 	if wantsDaemon(cfg) {
 		return startDaemon(s.Args, &stdin)
 	}
 	return serve(ctx, cfg)
-}
-
-// refuseStoredData keeps a server from starting empty where Redis would have
-// loaded data, which its clients would take for a loss.
-func refuseStoredData(cfg *config.Config) error {
-	manifest := filepath.Join(cfg.Path("appenddirname"), cfg.String("appendfilename").Load()+".manifest")
-	for _, path := range []string{cfg.Path("dbfilename"), manifest} {
-		if _, err := os.Stat(path); err == nil {
-			return fmt.Errorf("%s holds Redis data, and loading it is not supported: to start empty, choose another folder with --dir", path)
-		}
-	}
-	return nil
 }
 
 func serve(ctx context.Context, cfg *config.Config) error {
@@ -77,16 +64,50 @@ func serve(ctx context.Context, cfg *config.Config) error {
 	if err := fitClientsToDescriptors(cfg, log); err != nil {
 		return err
 	}
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+	defer signal.Stop(signals)
+	select {
+	case <-ctx.Done(): // by a signal that came before that
+		return nil
+	default:
+	}
 	processors := runtime.GOMAXPROCS(0)
-	n, err := node.Start(node.Options{Config: cfg, Log: log, Loops: processors})
+	n, err := node.Listen(node.Options{Config: cfg, Log: log, Loops: processors})
 	if err != nil {
 		return err
 	}
-	defer n.Close()
 	runtime.GOMAXPROCS(max(processors, n.Loops()) + spareProcessors)
 	if path := cfg.Path("pidfile"); path != "" {
 		defer writePIDFile(path, log)()
 	}
+	for ready := n.Ready(); ; {
+		select {
+		case <-ready:
+			ready = nil
+			log.Info("Ready to accept connections", "address", addresses(n), "version", version.Quoit, "pid", os.Getpid(), "loops", n.Loops())
+			log.Info("Durability: " + n.Durability())
+			announceReady(cfg, log)
+		case received := <-signals:
+			setting := "shutdown-on-sigterm"
+			if received == syscall.SIGINT {
+				setting = "shutdown-on-sigint"
+			}
+			log.Info("Shutting down", "signal", received)
+			// A refusal has been logged, and there is nobody else to tell.
+			n.Shutdown(persist.StopOptionsOf(cfg.Words(setting).Load()), func(error) {})
+		case <-n.Done():
+			if n.Err() == nil {
+				log.Info("Stopped")
+			} else if cfg.Path("logfile") != "" {
+				log.Error("Stopped", "error", n.Err())
+			}
+			return n.Err()
+		}
+	}
+}
+
+func addresses(n *node.Node) string {
 	var addrs []string
 	for _, addr := range n.Addrs() {
 		if addr.Network() == "tls" {
@@ -95,16 +116,7 @@ func serve(ctx context.Context, cfg *config.Config) error {
 			addrs = append(addrs, addr.String())
 		}
 	}
-	log.Info("Ready to accept connections", "address", strings.Join(addrs, " "), "version", version.Quoit, "pid", os.Getpid(), "loops", n.Loops())
-	log.Info("Durability: none. Data is kept in memory only, and is lost when the server stops")
-	announceReady(cfg, log)
-	select {
-	case <-ctx.Done():
-	case <-n.Done():
-	}
-	n.Close()
-	log.Info("Stopped")
-	return nil
+	return strings.Join(addrs, " ")
 }
 
 // writePIDFile returns the function that removes the file. As in Redis, a server

@@ -27,3 +27,19 @@ func (c *Call) Await(awaited Awaited) error {
 	c.Wait = Wait{TimeoutMs: awaited.TimeoutMs, Awaited: awaited}
 	return ErrBlocked
 }
+
+// AwaitStatus is Await for work that calls done, from any goroutine, with the error to
+// reply with or with nil for the status.
+func (c *Call) AwaitStatus(status string, work func(done func(error))) error {
+	return c.Await(Awaited{Start: func(finish Finish) func() {
+		work(func(err error) {
+			finish(func(w *resp.Writer) error {
+				if err == nil {
+					w.Status(status)
+				}
+				return err
+			})
+		})
+		return nil
+	}})
+}

@@ -41,7 +41,8 @@ type FS interface {
 	// SyncDir makes the names in a folder durable.
 	SyncDir(dir string) error
 	// Lock takes the exclusive advisory lock of a folder, or of a file that it makes
-	// if need be. It never waits. The lock ends with Close or with the process.
+	// if need be. It never waits. The lock ends with the process, or with Close, which
+	// also removes the file if it is empty.
 	Lock(path string) (io.Closer, error)
 }
 

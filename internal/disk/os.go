@@ -68,6 +68,41 @@ func (OS) SyncDir(dir string) error {
 
 // Lock implements FS.
 func (OS) Lock(path string) (io.Closer, error) {
+	for {
+		f, err := lockOpen(path)
+		if err != nil {
+			return nil, err
+		}
+		held, err := f.Stat()
+		if err != nil {
+			f.Close()
+			return nil, err
+		}
+		if held.IsDir() {
+			return f, nil
+		}
+		// Its last holder may have removed the file between our opening and locking it.
+		named, err := os.Stat(path)
+		if err == nil && os.SameFile(held, named) {
+			return lockFile{f}, nil
+		}
+		if f.Close(); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+}
+
+// lockFile is a file that is there only to be locked.
+type lockFile struct{ file *os.File }
+
+func (l lockFile) Close() error {
+	if info, err := l.file.Stat(); err == nil && info.Size() == 0 {
+		_ = os.Remove(l.file.Name()) // One that stays does no harm.
+	}
+	return l.file.Close()
+}
+
+func lockOpen(path string) (*os.File, error) {
 	f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, fileMode)
 	if errors.Is(err, unix.EISDIR) {
 		f, err = os.Open(path)

@@ -192,6 +192,9 @@ func (wt *waiter) wake() {
 	if c.resume(); wt.closes && c.state == running {
 		c.state = closing
 	}
+	if wt.awaited.Start != nil {
+		wt.needsOffset = c.seenOffset // the command may have written before it waited
+	}
 	c.deliver(&wt.reply, wt.needsOffset)
 	c.receiveLater()
 }

@@ -157,7 +157,8 @@ func (w *worker) invoke(cmd *command.Command, args [][]byte) (blocks bool) {
 	tx.EndCommand()
 	if err != nil {
 		blocks = w.handleError(cmd, err, mark)
-	} else if !cmd.Simple && (cmd.Spec == &spec.FlushAll || cmd.Spec == &spec.FlushDB) {
+	}
+	if !cmd.Simple && (err == nil || blocks) && (cmd.Spec == &spec.FlushAll || cmd.Spec == &spec.FlushDB) {
 		for _, flushed := range w.engine.Table.Flushed {
 			flushed(call)
 		}

@@ -16,7 +16,6 @@ func (e *Engine) AddInfo(info *stats.Registry) {
 	info.Add(stats.Server, func(r *stats.Report) { r.Text("multiplexing_api", e.loops[0].net.Mechanism()) })
 	info.Add(stats.Clients, e.reportClients)
 	info.Add(stats.Memory, e.reportMemory)
-	info.Add(stats.Persistence, func(r *stats.Report) { r.Int("rdb_changes_since_last_save", e.sum(false).Changes) })
 	info.Add(stats.Threads, e.reportLoops)
 	info.Add(stats.Stats, e.reportStats)
 	info.Add(stats.Commandstats, func(r *stats.Report) { e.reportCommands(r, &info.Slow) })

@@ -14,6 +14,7 @@ import (
 	"github.com/quoitdb/quoit/internal/commands/keys"
 	"github.com/quoitdb/quoit/internal/commands/lists"
 	"github.com/quoitdb/quoit/internal/commands/monitoring"
+	"github.com/quoitdb/quoit/internal/commands/persistence"
 	pubsubcmd "github.com/quoitdb/quoit/internal/commands/pubsub"
 	"github.com/quoitdb/quoit/internal/commands/scripting"
 	"github.com/quoitdb/quoit/internal/commands/server"
@@ -25,7 +26,6 @@ import (
 	"github.com/quoitdb/quoit/internal/commands/transactions"
 	"github.com/quoitdb/quoit/internal/commands/zsets"
 	"github.com/quoitdb/quoit/internal/config"
-	"github.com/quoitdb/quoit/internal/script"
 	"github.com/quoitdb/quoit/internal/stats"
 )
 
@@ -33,15 +33,16 @@ func (n *Node) registerCommands(t *command.Table, cfg *config.Config, info *stat
 	registerData(t, cfg)
 	n.links = dumps.NewLinks(n.listeners.credentials.cluster.Load)
 	dumps.Register(t, cfg, info, n.links)
-	scripting.Register(t, script.New(t, cfg, n.clock, n.engine.Log), info)
+	scripting.Register(t, n.scripts, info)
 	pubsubcmd.Register(t, cfg, info, n.keyspace.ObserveAll)
 	trackingcmd.Register(t, cfg, info, n.engine, n.keyspace.ObserveAll)
 	guard := acls.NewGuard(n.users, cfg, n.engine, n.clock, n.engine.Log)
 	connection.Register(t, guard, n.engine)
 	server.Register(t, n, n.engine, info)
 	monitoring.Register(t, cfg, info, n.engine, n.clock)
-	debug.Register(t, cfg, n.engine, n.engine.Log)
+	debug.Register(t, cfg, n.engine, n.keeper, n.engine.Log)
 	settings.Register(t, cfg, info.Reset)
+	persistence.Register(t, n.keeper, nil)
 	acls.Register(t, guard, info) // after the commands that subscribe
 	introspect.Register(t)        // last, since it describes the others
 }

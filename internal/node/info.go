@@ -21,10 +21,10 @@ import (
 const backgroundHz = 10
 
 func (n *Node) addInfo(info *stats.Registry, cfg *config.Config) {
-	runID, started := randomID(), n.Now()
+	runID := randomID()
 	info.Add(stats.Server, func(r *stats.Report) { n.reportServer(r, cfg, runID) })
 	info.Add(stats.Memory, n.reportMemory)
-	info.Add(stats.Persistence, func(r *stats.Report) { reportPersistence(r, started) })
+	n.keeper.AddInfo(info)
 	n.engine.AddInfo(info)
 	info.Add(stats.Server, n.reportListeners)
 	info.Add(stats.Clients, func(r *stats.Report) { r.Zeroes("cluster_connections") })
@@ -122,7 +122,7 @@ func (n *Node) reportMemory(r *stats.Report) {
 
 // reportUnusedMemory gives the memory of features that the server lacks.
 func reportUnusedMemory(r *stats.Report) {
-	r.Zeroes(`mem_not_counted_for_evict mem_aof_buffer`)
+	r.Zeroes(`mem_not_counted_for_evict`)
 	r.Zeroes(`mem_replication_backlog mem_total_replication_buffers mem_replica_full_sync_buffer mem_clients_slaves`)
 	r.Zeroes(`mem_cluster_links mem_cluster_slot_migration_output_buffer mem_cluster_slot_migration_input_buffer
 		mem_cluster_slot_migration_input_buffer_peak`)
@@ -135,24 +135,6 @@ func reportUnusedStats(r *stats.Report) {
 	r.Text("instantaneous_input_repl_kbps", "0.00")
 	r.Text("instantaneous_output_repl_kbps", "0.00")
 	r.Zeroes(`latest_fork_usec total_forks dump_payload_sanitizations`)
-}
-
-// reportPersistence describes a server that has never saved. Redis then gives the
-// time of its start as that of its last save.
-func reportPersistence(r *stats.Report, started time.Time) {
-	r.Zeroes(`loading async_loading current_cow_peak current_cow_size current_cow_size_age
-		current_save_keys_processed current_save_keys_total rdb_bgsave_in_progress rdb_saves
-		rdb_saves_consecutive_failures rdb_last_cow_size rdb_last_load_keys_expired rdb_last_load_keys_loaded
-		aof_enabled aof_rewrite_in_progress aof_rewrite_scheduled aof_rewrites aof_rewrites_consecutive_failures
-		aof_last_cow_size module_fork_in_progress module_fork_last_cow_size`)
-	r.Text("current_fork_perc", "0.00")
-	r.Int("rdb_last_save_time", started.Unix())
-	for _, job := range []string{"rdb_last_bgsave", "aof_last_bgrewrite", "aof_last_write"} {
-		r.Text(job+"_status", "ok")
-	}
-	for _, job := range []string{"rdb_last_bgsave", "rdb_current_bgsave", "aof_last_rewrite", "aof_current_rewrite"} {
-		r.Int(job+"_time_sec", -1)
-	}
 }
 
 func reportReplication(r *stats.Report, cfg *config.Config, replicationID string) {

@@ -15,7 +15,7 @@ import (
 func startError(t *testing.T, flags ...string) string {
 	t.Helper()
 	cfg := config.New()
-	if err := cfg.LoadArgs(append([]string{"--bind", "127.0.0.1"}, flags...), nil); err != nil {
+	if err := cfg.LoadArgs(append([]string{"--bind", "127.0.0.1", "--save", ""}, flags...), nil); err != nil {
 		t.Fatal(err)
 	}
 	n, err := node.Start(node.Options{Config: cfg, FreePort: true})

@@ -4,6 +4,7 @@ package node
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -16,8 +17,12 @@ import (
 	"github.com/quoitdb/quoit/internal/command"
 	"github.com/quoitdb/quoit/internal/commands/dumps"
 	"github.com/quoitdb/quoit/internal/config"
+	"github.com/quoitdb/quoit/internal/disk"
 	"github.com/quoitdb/quoit/internal/engine"
 	"github.com/quoitdb/quoit/internal/journal"
+	"github.com/quoitdb/quoit/internal/persist"
+	"github.com/quoitdb/quoit/internal/rdb/save"
+	"github.com/quoitdb/quoit/internal/script"
 	"github.com/quoitdb/quoit/internal/stats"
 	"github.com/quoitdb/quoit/internal/store"
 )
@@ -33,6 +38,10 @@ type Options struct {
 	Loops int
 	// Portable does without epoll.
 	Portable bool
+	// Disk is the system's unless it is given.
+	Disk disk.FS
+	// MemoryOnly uses no file, even if asked to. The settings must be a pure cache's.
+	MemoryOnly bool
 	// Preload, unless nil, may apply commands before anything else runs.
 	Preload func(*engine.Applier)
 }
@@ -45,16 +54,35 @@ type Node struct {
 	engine    *engine.Engine
 	listeners *listeners
 	links     *dumps.Links
+	scripts   *script.Engine
+	snapshots *save.Source
+	keeper    *persist.Keeper
 
 	stopOnce sync.Once
 	// running is held to use the keyspace from outside the engine, and to end it.
 	running sync.RWMutex
 	closed  bool
 	done    chan struct{}
+	// err is set before done is closed.
+	err error
 }
 
-// Start returns a node that is accepting connections.
+// Start returns a node that has loaded its files and is accepting connections.
 func Start(options Options) (*Node, error) {
+	n, err := Listen(options)
+	if err != nil {
+		return nil, err
+	}
+	select {
+	case <-n.Ready():
+		return n, nil
+	case <-n.done:
+		return nil, cmp.Or(n.err, errors.New("the server was shut down while it was loading"))
+	}
+}
+
+// Listen is Start without the wait: the node goes on to be Ready, or else Done.
+func Listen(options Options) (*Node, error) {
 	cfg := options.Config
 	log := cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	loops := cmp.Or(options.Loops, runtime.GOMAXPROCS(0))
@@ -74,7 +102,12 @@ func Start(options Options) (*Node, error) {
 		Keyspace: n.keyspace, Table: table, Config: cfg, Clock: n.clock, Log: log,
 		Loops: loops, Portable: options.Portable, SystemBytes: systemMemoryBytes(),
 	})
-	n.listeners = newListeners(cfg, log, n.engine.AcceptAs)
+	n.scripts = script.New(table, cfg, n.clock, log)
+	n.addKeeper(options)
+	n.listeners = newListeners(cfg, log, func(conn net.Conn, user string) {
+		<-n.keeper.Responsive()
+		n.engine.AcceptAs(conn, user)
+	})
 	n.addInfo(info, cfg)
 	n.registerCommands(table, cfg, info)
 	for _, rename := range cfg.Renames() {
@@ -94,8 +127,30 @@ func Start(options Options) (*Node, error) {
 		n.Close()
 		return nil, err
 	}
+	n.keeper.Start()
 	return n, nil
 }
+
+func (n *Node) addKeeper(options Options) {
+	n.snapshots = save.NewSource(n.keyspace, options.Config, func() (sources [][]byte) {
+		for _, library := range n.scripts.Libraries.All() {
+			sources = append(sources, []byte(library.Source))
+		}
+		return sources
+	})
+	n.snapshots.NowMs = n.clock.NowMs
+	files := options.Disk
+	if files == nil && !options.MemoryOnly {
+		files = disk.OS{}
+	}
+	n.keeper = persist.New(persist.Options{Engine: n.engine, Snapshots: n.snapshots, Libraries: &n.scripts.Libraries, Disk: files, Fail: n.stop})
+}
+
+// Ready is closed when the node has loaded its files.
+func (n *Node) Ready() <-chan struct{} { return n.keeper.Ready() }
+
+// Durability says in a sentence what the settings promise.
+func (n *Node) Durability() string { return n.keeper.Durability() }
 
 // Addrs returns the addresses that the node listens on: those of port, then those
 // of tls-port, whose Network is "tls", then the Unix socket.
@@ -121,29 +176,4 @@ func (n *Node) Advance(d time.Duration) {
 	if !n.closed {
 		n.engine.ExpireNow()
 	}
-}
-
-// Shutdown starts to stop the node, and does not wait.
-func (n *Node) Shutdown() {
-	n.stopOnce.Do(func() {
-		go func() {
-			n.running.Lock()
-			defer n.running.Unlock()
-			n.closed = true
-			n.listeners.stop()
-			n.links.Close()
-			n.engine.Close()
-			n.keyspace.Close()
-			close(n.done)
-		}()
-	})
-}
-
-// Done is closed when the node has stopped and released everything.
-func (n *Node) Done() <-chan struct{} { return n.done }
-
-// Close stops the node and waits.
-func (n *Node) Close() {
-	n.Shutdown()
-	<-n.done
 }

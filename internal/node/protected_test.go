@@ -31,7 +31,7 @@ func TestProtectedMode(t *testing.T) {
 	} {
 		t.Run(tc.from+tc.flags, func(t *testing.T) {
 			cfg := config.New()
-			if err := cfg.LoadArgs(strings.Fields("--bind 127.0.0.1 "+tc.flags), nil); err != nil {
+			if err := cfg.LoadArgs(strings.Fields("--save --bind 127.0.0.1 "+tc.flags), nil); err != nil {
 				t.Fatal(err)
 			}
 			n, err := Start(Options{Config: cfg, FreePort: true, Loops: 1})

@@ -114,10 +114,3 @@ func TestLinkNamedRedisServer(t *testing.T) {
 	s.start(s.command(link, "--bind", "127.0.0.1", "--port", s.port, "--save", ""))
 	s.connect().Expect("PONG", "PING")
 }
-
-func TestRefusesToStartEmptyBesideADump(t *testing.T) {
-	s := newSite(t)
-	s.write("dump.rdb", "REDIS0011")
-	s.expectExit(s.serve(), 1, "dump.rdb", "--dir")
-	s.start(s.serve("--dir", t.TempDir()))
-}

@@ -22,6 +22,13 @@ type Engine interface {
 	SetActiveExpiry(on bool)
 }
 
+// Files is what DEBUG loads the data from again. Each method calls done later,
+// unless it returns an error.
+type Files interface {
+	ReloadDump(saveFirst bool, done func(error)) error
+	ReloadLog(done func(error)) error
+}
+
 type subcommand struct {
 	// usage is the name, then a word for each argument, in brackets if it is optional.
 	usage, summary string
@@ -38,20 +45,23 @@ type family struct {
 	table       *command.Table
 	enabled     *config.String
 	engine      Engine
+	files       Files
 	log         *slog.Logger
 	subcommands []subcommand
 }
 
 // Register adds the family.
-func Register(t *command.Table, cfg *config.Config, engine Engine, log *slog.Logger) {
-	f := &family{table: t, enabled: cfg.String("enable-debug-command"), engine: engine, log: log}
+func Register(t *command.Table, cfg *config.Config, engine Engine, files Files, log *slog.Logger) {
+	f := &family{table: t, enabled: cfg.String("enable-debug-command"), engine: engine, files: files, log: log}
 	f.subcommands = []subcommand{
 		{"ERROR text", "Reply with the given error.", replyError},
+		{"LOADAOF", "Replace the data with what the log holds.", f.loadLog},
 		{"LOG message", "Write to the server's log.", f.writeLog},
 		{"OBJECT key", "Describe how a key is stored.", f.object},
 		{"POPULATE count [prefix] [size]", "Create the missing strings from key:0 on.", populate},
 		{"PROTOCOL type", "Reply with a sample of one of the protocol's types.", protocol},
 		{"QUICKLIST-PACKED-THRESHOLD size", "Accepted and ignored: it tunes a structure that only Redis has.", ignore},
+		{"RELOAD [NOSAVE] [NOFLUSH] [MERGE]", "Write the dump, unless NOSAVE, and replace the data with it. The other options are refused.", f.reload},
 		{"SET-ACTIVE-EXPIRE 0|1", "Say whether to remove expired keys that nobody asks for.", f.setActiveExpiry},
 		{"SLEEP seconds", "Hold every key's lock for a time.", sleep},
 		{"STRINGMATCH-LEN", "Match random patterns against random strings.", matchRandomly},

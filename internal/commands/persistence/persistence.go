@@ -8,7 +8,6 @@ import (
 
 	"github.com/quoitdb/quoit/internal/command"
 	"github.com/quoitdb/quoit/internal/persist"
-	"github.com/quoitdb/quoit/internal/resp"
 	"github.com/quoitdb/quoit/internal/spec"
 )
 
@@ -48,10 +47,12 @@ func follow(cmd *command.Command, second command.Handler) {
 	}
 }
 
-// await parks the client until work calls done, and then replies with a status or the error.
-func await(c *command.Call, status string, work func(done func(error))) error {
+// await parks the client until the job that submit queues is done with it.
+func await(c *command.Call, status string, submit func(done func(error)) error) error {
 	return c.AwaitStatus(status, func(done func(error)) {
-		work(func(err error) { done(replyFor(err)) })
+		if err := submit(func(err error) { done(replyFor(err)) }); err != nil {
+			done(replyFor(err))
+		}
 	})
 }
 
@@ -61,8 +62,6 @@ func replyFor(err error) error {
 		return nil
 	case errors.Is(err, persist.ErrSaving):
 		return errSaving
-	case errors.Is(err, persist.ErrRewriting):
-		return errRewriting
 	}
 	return command.Errorf("ERR %v", err)
 }
@@ -79,7 +78,7 @@ func (f *family) backgroundSave(c *command.Call) error {
 		return errSaving
 	case !c.MayAwait() || rewriting && schedule:
 		c.Reply.Status("Background saving scheduled")
-		return replyFor(f.keeper.ScheduleSave())
+		return replyFor(f.keeper.StartSave(nil))
 	case rewriting:
 		return errOtherJob
 	}
@@ -92,13 +91,13 @@ func (f *family) rewrite(c *command.Call) error {
 		return errRewriting
 	case !c.MayAwait() || saving:
 		c.Reply.Status("Background append only file rewriting scheduled")
-		return replyFor(f.keeper.ScheduleRewrite())
+		return replyFor(f.keeper.StartRewrite(nil))
 	}
 	return await(c, "Background append only file rewriting started", f.keeper.StartRewrite)
 }
 
 func (f *family) lastSave(c *command.Call) error {
-	c.Reply.Int(f.keeper.LastSave().Unix())
+	c.Reply.Int64(f.keeper.LastSave().Unix())
 	return nil
 }
 
@@ -112,17 +111,10 @@ func (f *family) afterConfigSet(c *command.Call) error {
 	return replyOnceDone(c, f.keeper.Closing())
 }
 
-// replyOnceDone holds back a command's OK until the event, if there is one.
-func replyOnceDone(c *command.Call, event *persist.Event) error {
-	if event == nil || !c.MayAwait() {
+// replyOnceDone holds back a command's OK until some work has ended, if there is any.
+func replyOnceDone(c *command.Call, work persist.Pending) error {
+	if work == nil || !c.MayAwait() {
 		return nil
 	}
-	return c.Await(command.Awaited{Start: func(finish command.Finish) (stop func()) {
-		return event.Then(func() {
-			finish(func(w *resp.Writer) error {
-				w.OK()
-				return nil
-			})
-		})
-	}})
+	return c.AwaitStatus("OK", func(done func(error)) { work(func() { done(nil) }) })
 }

@@ -34,8 +34,8 @@ func (s *syncWait) count() (counts [2]int, enough bool) {
 
 func writeCounts(w *resp.Writer, counts [2]int) {
 	w.Array(2)
-	w.Int(int64(counts[0]))
-	w.Int(int64(counts[1]))
+	w.Int(counts[0])
+	w.Int(counts[1])
 }
 
 func (s *syncWait) start(finish command.Finish) (stop func()) {

@@ -3,10 +3,10 @@
 package server
 
 import (
-	"slices"
 	"time"
 
 	"github.com/quoitdb/quoit/internal/command"
+	"github.com/quoitdb/quoit/internal/persist"
 	"github.com/quoitdb/quoit/internal/spec"
 	"github.com/quoitdb/quoit/internal/stats"
 	"github.com/quoitdb/quoit/internal/store"
@@ -15,8 +15,11 @@ import (
 // Host is the server that the commands act on.
 type Host interface {
 	Now() time.Time
-	// Shutdown starts to stop the server, and does not wait.
-	Shutdown()
+	// Shutdown starts to stop the server, and does not wait. If the server must
+	// keep running, refused is told why.
+	Shutdown(options persist.StopOptions, refused func(error))
+	// AbortShutdown reports whether there was one that it could still call off.
+	AbortShutdown() bool
 	Memory() stats.Footprint
 	// Purge gives the system the memory that is free.
 	Purge()
@@ -62,31 +65,5 @@ func (f *family) time(c *command.Call) error {
 	c.Reply.Array(2)
 	c.Reply.BulkInt(now.Unix())
 	c.Reply.BulkInt(int64(now.Nanosecond() / 1000))
-	return nil
-}
-
-func (f *family) shutdown(c *command.Call) error {
-	given := map[string]bool{}
-	options := []string{"nosave", "save", "now", "force", "abort"}
-	for _, arg := range c.Args[1:] {
-		at := slices.IndexFunc(options, func(option string) bool { return command.Is(arg, option) })
-		if at < 0 {
-			return command.ErrSyntax
-		}
-		given[options[at]] = true
-	}
-	switch {
-	case given["abort"] && len(given) > 1, given["save"] && given["nosave"]:
-		return command.ErrSyntax
-	case !given["nosave"] && !given["abort"] && c.Session.Busy() != nil:
-		return c.Session.Busy()
-	case given["abort"]:
-		return command.Error("ERR No shutdown in progress.")
-	case given["save"] && !given["force"]:
-		return command.Error("ERR Errors trying to SHUTDOWN. Data is kept in memory only and cannot be saved.")
-	}
-	// The client learns of success when its connection closes.
-	c.Client.Silenced = command.Forever
-	f.host.Shutdown()
 	return nil
 }

@@ -60,14 +60,15 @@ func replay(t testing.TB, journal []byte, now time.Time, flags []string) (addr s
 }
 
 // Node starts a node on a free loopback port, with two loops unless the options
-// say otherwise, and stops it when the test ends.
+// say otherwise, and stops it when the test ends. Unless the flags say otherwise, it
+// is a pure cache in a folder of its own.
 func Node(t testing.TB, options node.Options, flags ...string) *node.Node {
 	t.Helper()
 	options.Config, options.FreePort = config.New(), true
 	if options.Loops == 0 {
 		options.Loops = 2
 	}
-	if err := options.Config.LoadArgs(append([]string{"--bind", "127.0.0.1"}, flags...), nil); err != nil {
+	if err := options.Config.LoadArgs(append([]string{"--bind", "127.0.0.1", "--dir", t.TempDir(), "--save", ""}, flags...), nil); err != nil {
 		t.Fatal(err)
 	}
 	n, err := node.Start(options)

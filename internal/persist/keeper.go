@@ -1,0 +1,186 @@
+// Package persist keeps a server's data on disk: it chooses and loads the files at
+// start-up, runs the log, and decides when to save and rewrite. The formats belong to
+// packages rdb and aof.
+//
+// One goroutine does all the long work, a job at a time; commands only queue jobs. So
+// no loop waits for the disk, and no two snapshots overlap.
+//
+// Invariants:
+//   - Nothing is changed on disk until the data has been loaded.
+//   - A log is replaced only by data that descends from it.
+//   - A dump that somebody else put in place is never overwritten without a copy.
+//
+// Lock order: the keyspace's or the settings', then Keeper.closing, folder.mu and
+// Keeper.mu. Nobody waits for the disk under Keeper.mu.
+package persist
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/quoitdb/quoit/internal/config"
+	"github.com/quoitdb/quoit/internal/disk"
+	"github.com/quoitdb/quoit/internal/engine"
+	"github.com/quoitdb/quoit/internal/persist/aof"
+	"github.com/quoitdb/quoit/internal/rdb"
+	"github.com/quoitdb/quoit/internal/rdb/save"
+	"github.com/quoitdb/quoit/internal/script"
+	"github.com/quoitdb/quoit/internal/store"
+)
+
+// Options is what a Keeper is built on.
+type Options struct {
+	Engine    *engine.Engine
+	Snapshots *save.Source
+	Libraries *script.Libraries
+	// Disk is nil for a server that must use no file. It needs `save ""` and no log.
+	Disk disk.FS
+	// Fail is told why the data could not be loaded. The server must then stop.
+	Fail func(error)
+	Hooks
+}
+
+// Hooks are replication's part in saving and stopping. Each may be nil.
+type Hooks struct {
+	// Aux returns more facts for a dump or a log's base. It is called at the cut,
+	// under every lock.
+	Aux func(tx *store.Tx) []rdb.Aux
+	// Loaded is told what the files said, before any client's command has run.
+	Loaded func(Loaded)
+	// BeforeStop may wait for replicas, while writes are paused, until ctx ends.
+	BeforeStop func(ctx context.Context)
+	// Note returns a line to end the log with at a clean stop. The journal is closed.
+	Note func() string
+}
+
+// Keeper looks after one server's files. Unless a method says otherwise, any goroutine
+// may call it and it does not wait.
+type Keeper struct {
+	Options
+	config *config.Config
+	log    *slog.Logger
+	folder folder
+	// closing is held to close the log.
+	closing sync.Mutex
+
+	// ctx ends with Close.
+	ctx    context.Context
+	cancel context.CancelFunc
+	wake   chan struct{}
+	// responsive and ready are described at their methods.
+	responsive, ready chan struct{}
+	respondOnce       sync.Once
+	goroutines        sync.WaitGroup
+
+	mu sync.Mutex
+	// queue has at most one job of each kind.
+	queue   []*job
+	running *job
+	// endReplicaWait is set while a stop is waiting for replicas.
+	endReplicaWait context.CancelCauseFunc
+	// forcedPast is why the last save failed, if the server is stopping all the same.
+	forcedPast error
+	refusals   [2]error
+	// loading is nil unless data is being loaded, and lastLoad never is.
+	loading, lastLoad *loading
+	// wanted is appendonly, and accepted the files' names, as last accepted.
+	wanted   bool
+	accepted site
+	// writer is nil unless a log is open. writerChanged is closed, and replaced, when that
+	// changes or the log becomes active.
+	writer        *aof.Writer
+	writerChanged chan struct{}
+	logFailure    error
+	// ancestor is a closed log that the data descends from, if there is one.
+	ancestor fingerprint
+	snapshot *save.Snapshot
+	saves    tally
+	rewrites tally
+	// savedAt and savedElapsed are when the dump was last written, by the two clocks, and
+	// savedChanges is the engine's count at its cut.
+	savedAt      time.Time
+	savedElapsed time.Duration
+	savedChanges int64
+}
+
+// New returns a Keeper that does nothing until Start. The engine answers LOADING from now on.
+func New(options Options) *Keeper {
+	e := options.Engine
+	k := &Keeper{
+		Options: options, config: e.Config, log: e.Log,
+		wake: make(chan struct{}, 1), responsive: make(chan struct{}), ready: make(chan struct{}), writerChanged: make(chan struct{}),
+		savedAt: e.Clock.Now(), wanted: e.Config.Bool("appendonly").Load(),
+	}
+	k.accepted, k.folder.fs, k.folder.log = k.site(), options.Disk, e.Log
+	k.ctx, k.cancel = context.WithCancel(context.Background())
+	k.saves.lastSeconds, k.rewrites.lastSeconds = -1, -1
+	k.beginLoading()
+	e.SetLoading(true)
+	k.followSettings()
+	return k
+}
+
+// Start loads the files, in the background, and then looks after them. The engine must be running.
+func (k *Keeper) Start() {
+	k.goroutines.Go(func() {
+		defer k.respond()
+		if err := k.open(); err != nil {
+			if k.ctx.Err() == nil {
+				k.Fail(err)
+			}
+			return
+		}
+		k.endLoading()
+		k.Engine.SetLoading(false)
+		close(k.ready)
+		k.respond()
+		k.work()
+	})
+}
+
+// Ready is closed once the data has been loaded, and the log is open if it is wanted.
+func (k *Keeper) Ready() <-chan struct{} { return k.ready }
+
+// Responsive is closed when clients should be let in: at once if there is much to load,
+// and otherwise when that has ended, so that a small server never answers LOADING.
+func (k *Keeper) Responsive() <-chan struct{} { return k.responsive }
+
+func (k *Keeper) respond() { k.respondOnce.Do(func() { close(k.responsive) }) }
+
+// Close ends the journal and then the log, waiting for the disk but for no lock. It must
+// come before the engine's Close, so that a script which that cuts short reaches no file.
+func (k *Keeper) Close() error {
+	k.cancel()
+	k.respond()
+	k.Engine.Journal.Close()
+	var note string
+	if k.Note != nil {
+		note = k.Note()
+	}
+	_, err := k.closeLog(note)
+	return err
+}
+
+// Unsaved returns why the last save failed, if FORCE has stopped the server all the same.
+func (k *Keeper) Unsaved() error {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.forcedPast
+}
+
+// Wait returns when the Keeper has let go of everything. It comes after the engine's
+// Close, since a job may be waiting for a script.
+func (k *Keeper) Wait() {
+	k.goroutines.Wait()
+	_, _ = k.closeLog("") // one that was opened during Close, and so has had no writes
+	k.folder.unlock()
+}
+
+// LastSave returns when the dump was last written, or else when the server started.
+func (k *Keeper) LastSave() time.Time {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.savedAt
+}

@@ -1,0 +1,139 @@
+package persist
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/quoitdb/quoit/internal/store"
+)
+
+// StopOptions are SHUTDOWN's.
+type StopOptions struct{ Save, NoSave, Now, Force bool }
+
+// StopOptionsOf reads them from words in lower case, and ignores any others.
+func StopOptionsOf(words []string) StopOptions {
+	has := func(word string) bool { return slices.Contains(words, word) }
+	return StopOptions{Save: has("save"), NoSave: has("nosave"), Now: has("now"), Force: has("force")}
+}
+
+var errStopAborted = errors.New("the shutdown was aborted")
+
+// PrepareToStop does what must come before Close, and then calls done, perhaps at once.
+// With nil, the caller must go on to Close; with an error, the server runs on as before.
+func (k *Keeper) PrepareToStop(o StopOptions, done func(error)) {
+	k.mu.Lock()
+	saves := o.Save || !o.NoSave && k.hasSaveRules()
+	// A log that has not started yet is the only copy that the user has asked for.
+	startsLog := !saves && !o.NoSave && k.wanted && !k.logIsActive()
+	needed := k.loading == nil && k.ctx.Err() == nil && (saves || startsLog || k.BeforeStop != nil && !o.Now)
+	if needed {
+		k.interrupt(backgroundSaveJob)
+		if !startsLog {
+			k.interrupt(rewriteJob)
+		}
+		k.enqueue(stopJob, func(ctx context.Context) error { return k.prepareToStop(ctx, o, saves) }, done)
+		if o.Now && k.endReplicaWait != nil {
+			k.endReplicaWait(nil)
+		}
+	}
+	k.mu.Unlock()
+	if !needed {
+		done(nil)
+	}
+}
+
+// prepareToStop leaves writes paused if it succeeds.
+func (k *Keeper) prepareToStop(ctx context.Context, o StopOptions, saves bool) error {
+	unpause := k.pause(false)
+	if !o.Now && k.BeforeStop != nil && !k.awaitReplicas(ctx) {
+		k.log.Warn("the shutdown was aborted")
+		unpause()
+		return errStopAborted
+	}
+	err := k.keepEverything(ctx, saves, o.NoSave)
+	switch {
+	case err == nil:
+	case o.Force:
+		k.log.Warn("stopping although the data could not be saved", "error", err)
+		k.mu.Lock()
+		defer k.mu.Unlock()
+		k.forcedPast = err
+	default:
+		k.log.Warn("not stopping, since the data could not be saved. SHUTDOWN FORCE would stop anyway", "error", err)
+		unpause()
+		return err
+	}
+	return nil
+}
+
+func (k *Keeper) keepEverything(ctx context.Context, saves, noSave bool) error {
+	k.mu.Lock()
+	startsLog := !noSave && k.wanted && !k.logIsActive()
+	k.mu.Unlock()
+	switch {
+	case saves && k.Disk == nil:
+		return errNoDisk
+	case !saves && !startsLog:
+		return nil
+	case !saves:
+		return k.writeLog(ctx)
+	}
+	// CLIENT UNPAUSE could let writes in again, so none after the cut gets its reply.
+	release := func() {}
+	err := k.saveWith(ctx, func() {
+		reader, hold := k.Engine.Journal.Follow(), k.Engine.Journal.Hold()
+		release = func() {
+			hold.Drop()
+			reader.Close()
+		}
+	})
+	if err != nil {
+		release()
+	}
+	return err
+}
+
+// awaitReplicas reports false if the stop was called off.
+func (k *Keeper) awaitReplicas(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, time.Duration(k.config.Int("shutdown-timeout").Load())*time.Second)
+	defer cancel()
+	ctx, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	k.mu.Lock()
+	k.endReplicaWait = end
+	k.mu.Unlock()
+	k.BeforeStop(ctx)
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.endReplicaWait = nil
+	return !errors.Is(context.Cause(ctx), errStopAborted)
+}
+
+// AbortStop calls off a stop that is waiting for replicas, and reports whether there was one.
+func (k *Keeper) AbortStop() bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.endReplicaWait != nil {
+		k.endReplicaWait(errStopAborted)
+	}
+	return k.endReplicaWait != nil
+}
+
+// pause holds back writes, or all commands. unpause puts back any pause that a client had asked for.
+func (k *Keeper) pause(all bool) (unpause func()) {
+	e := k.Engine
+	left, wasAll := e.Paused()
+	until := e.Clock.Elapsed() + left
+	e.Exclusively(func(tx *store.Tx) { e.Pause(tx, math.MaxInt64/2, all) })
+	return func() {
+		e.Exclusively(func(tx *store.Tx) {
+			e.Unpause()
+			if left := until - e.Clock.Elapsed(); left > 0 {
+				e.Pause(tx, left, wasAll)
+			}
+		})
+	}
+}
