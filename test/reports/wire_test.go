@@ -77,6 +77,7 @@ func checkDeadlineCount(t *testing.T, a, _ *client.Client) {
 		a.Do("SET", "b", "1", "EX", "100")
 		a.Do(strings.Fields(line)...)
 		match(t, line+": "+a.Do("INFO", "keyspace").Text, "# Keyspace\r\ndb0:keys="+strconv.Itoa(keys)+",expires=1,")
+		a.Expect("OK", "SAVE")
 	}
 }
 

@@ -32,18 +32,25 @@ func Register(t *command.Table, keeper *persist.Keeper, replicas Copies) {
 	t.Add(&spec.BGRewriteAOF, f.rewrite)
 	t.Add(&spec.LastSave, f.lastSave)
 	t.Add(&spec.WaitAOF, f.waitAOF)
-	follow(t.Find([]byte("flushall")), f.afterFlushAll)
-	follow(t.Find([]byte("config")).Subcommand([]byte("set")), f.afterConfigSet)
+	follow(t.Find([]byte("flushall")), keeper.Flushed)
+	follow(t.Find([]byte("config")).Subcommand([]byte("set")), keeper.Closing)
 }
 
-// follow has a second handler run whenever a command's own has replied OK.
-func follow(cmd *command.Command, second command.Handler) {
+// follow calls effect whenever a command has replied OK, and holds that reply back until
+// any work that it returns has ended.
+func follow(cmd *command.Command, effect func() persist.Pending) {
 	first := cmd.Handler
 	cmd.Handler = func(c *command.Call) error {
+		mark := c.Reply.Len()
 		if err := first(c); err != nil {
 			return err
 		}
-		return second(c)
+		work := effect()
+		if work == nil || !c.MayAwait() {
+			return nil
+		}
+		c.Reply.Truncate(mark)
+		return c.AwaitStatus("OK", func(done func(error)) { work(func() { done(nil) }) })
 	}
 }
 
@@ -74,11 +81,11 @@ func (f *family) backgroundSave(c *command.Call) error {
 		return command.ErrSyntax
 	}
 	switch saving, rewriting := f.keeper.Jobs(); {
-	case saving:
-		return errSaving
 	case !c.MayAwait() || rewriting && schedule:
 		c.Reply.Status("Background saving scheduled")
 		return replyFor(f.keeper.StartSave(nil))
+	case saving:
+		return errSaving
 	case rewriting:
 		return errOtherJob
 	}
@@ -87,11 +94,11 @@ func (f *family) backgroundSave(c *command.Call) error {
 
 func (f *family) rewrite(c *command.Call) error {
 	switch saving, rewriting := f.keeper.Jobs(); {
-	case rewriting:
-		return errRewriting
 	case !c.MayAwait() || saving:
 		c.Reply.Status("Background append only file rewriting scheduled")
 		return replyFor(f.keeper.StartRewrite(nil))
+	case rewriting:
+		return errRewriting
 	}
 	return await(c, "Background append only file rewriting started", f.keeper.StartRewrite)
 }
@@ -99,22 +106,4 @@ func (f *family) rewrite(c *command.Call) error {
 func (f *family) lastSave(c *command.Call) error {
 	c.Reply.Int64(f.keeper.LastSave().Unix())
 	return nil
-}
-
-// afterFlushAll empties the dump too, if there are save rules.
-func (f *family) afterFlushAll(c *command.Call) error {
-	return replyOnceDone(c, f.keeper.Flushed())
-}
-
-// afterConfigSet lets a log that was switched off close, so that the next command finds it so.
-func (f *family) afterConfigSet(c *command.Call) error {
-	return replyOnceDone(c, f.keeper.Closing())
-}
-
-// replyOnceDone holds back a command's OK until some work has ended, if there is any.
-func replyOnceDone(c *command.Call, work persist.Pending) error {
-	if work == nil || !c.MayAwait() {
-		return nil
-	}
-	return c.AwaitStatus("OK", func(done func(error)) { work(func() { done(nil) }) })
 }
