@@ -30,6 +30,14 @@ func (w *world) text() []byte {
 	return []byte(strings.Repeat(strconv.Itoa(w.random.IntN(1000)), 1+w.random.IntN(1<<w.random.IntN(6))))
 }
 
+// element is now and then too long for the room in a list's chunk.
+func (w *world) element() []byte {
+	if w.oneIn(40) {
+		return make([]byte, w.random.IntN(5000))
+	}
+	return w.text()
+}
+
 // deadlineMs is soon or, with half the chance, beyond any test.
 func (w *world) deadlineMs() int64 {
 	return w.tx.NowMs() + 1 + w.random.Int64N(200) + w.random.Int64N(2)*1e9
@@ -113,7 +121,7 @@ func (w *world) changeKey(kind store.Kind) {
 func (w *world) grow(e *store.Entry, kind store.Kind) {
 	switch kind {
 	case store.List:
-		list.Of(e).Push(list.End(w.random.IntN(2)), w.text())
+		list.Of(e).Push(list.End(w.random.IntN(2)), w.element())
 	case store.Set:
 		set.Of(e).Add(append(w.name(), w.text()[:w.random.IntN(2)]...))
 	case store.ZSet:
@@ -165,9 +173,9 @@ func (w *world) edit(e *store.Entry) {
 func (w *world) editList(l list.List) {
 	switch end := list.End(w.random.IntN(2)); w.random.IntN(5) {
 	case 0:
-		l.Set(w.random.IntN(l.Len()), w.text())
+		l.Set(w.random.IntN(l.Len()), w.element())
 	case 1:
-		l.Insert(w.random.IntN(l.Len()), w.text())
+		l.Insert(w.random.IntN(l.Len()), w.element())
 	case 2:
 		l.Remove(end, []byte(string(l.At(w.random.IntN(l.Len())))), 2)
 	default:
