@@ -40,13 +40,13 @@ func (p *pacer) yield(inTheWay bool) bool {
 
 // delay makes the walk as slow as a test has asked for.
 func (p *pacer) delay(ctx context.Context, savedKeys int64) {
-	keys, setting := time.Duration(savedKeys-p.delayedKeys), time.Duration(p.keyDelay.Load())
+	keys, setting := savedKeys-p.delayedKeys, p.keyDelay.Load()
 	if p.delayedKeys = savedKeys; setting == 0 || keys == 0 {
 		return
 	}
-	wait := keys * setting * time.Microsecond
+	wait := time.Duration(keys*setting) * time.Microsecond
 	if setting < 0 {
-		wait = keys * time.Microsecond / -setting
+		wait = time.Duration(keys * int64(time.Microsecond) / -setting)
 	}
 	select {
 	case <-time.After(wait):

@@ -63,6 +63,20 @@ func seeds() int {
 	return 4
 }
 
+func TestListChunkIsSavedBeforeALongPushShrinksIt(t *testing.T) {
+	w := newWorld(t, 1)
+	push := func(end list.End, sizeBytes int) {
+		w.do(func() { list.Of(w.write("k", store.List)).Push(end, bytes.Repeat([]byte("x"), sizeBytes)) })
+	}
+	for range 50 {
+		push(list.Back, 4000)
+	}
+	push(list.Back, 200)
+	want, snapshot := describe(w.ks), w.cut()
+	push(list.Back, 5000)
+	w.checkDump(w.stream(t.Context(), snapshot), want)
+}
+
 func TestCancelledSnapshotLeavesNoTrace(t *testing.T) {
 	w := newWorld(t, 1)
 	for _, steps := range []int{0, 30, 150} {
