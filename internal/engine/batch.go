@@ -166,7 +166,7 @@ func (w *worker) runGroup() {
 			consumed = w.execute(r)
 		} else if w.takeTurn(r) {
 			consumed = w.dispatch(r)
-			if plain = nil; c.isPlain() {
+			if plain = nil; c.isPlain() && w.knowsLimit() {
 				plain = c
 			}
 		}

@@ -40,12 +40,15 @@ func (w *worker) hasRoom() bool {
 	return w.limitBytes == 0 || !w.scattered && w.engine.Keyspace.LiveBytes() <= w.limitBytes
 }
 
+// knowsLimit reports whether maxmemory is as makeRoom last saw it.
+func (w *worker) knowsLimit() bool { return w.limitBytes == w.engine.settings.maxMemory.Load() }
+
 // makeRoom works for up to a slice to bring the data, and the memory that it
 // occupies, within maxmemory. It needs an idle transaction.
 func (w *worker) makeRoom() {
 	e, ks := w.engine, w.engine.Keyspace
-	if limit := e.settings.maxMemory.Load(); limit != w.limitBytes {
-		w.room = room{limitBytes: limit, markBytes: math.MaxInt64}
+	if !w.knowsLimit() {
+		w.room = room{limitBytes: e.settings.maxMemory.Load(), markBytes: math.MaxInt64}
 	}
 	if w.limitBytes == 0 {
 		return
@@ -112,7 +115,7 @@ func (w *worker) freeStep() bool {
 // compactStep helps a compaction that is behind. One that a busy lock holds up
 // must not hold up writers.
 func (w *worker) compactStep() bool {
-	w.scattered = w.scattered && w.tx.Compact() && w.engine.Keyspace.Contain(w.limitBytes)
+	w.scattered = w.scattered && w.tx.CatchUp() && w.engine.Keyspace.Contain(w.limitBytes)
 	return w.scattered
 }
 

@@ -56,7 +56,7 @@ func (ks *Keyspace) startCompaction(divisor int64) {
 // Contain keeps the memory that the data occupies near a limit on its live bytes.
 // Evicted keys leave holes that values of another size cannot fill, so it starts
 // compactions early and gives idle pages back. It reports whether a compaction has
-// fallen behind, so that Compact should be called before anything more is written.
+// fallen behind, so that CatchUp should be called before anything more is written.
 func (ks *Keyspace) Contain(limitBytes int64) (behind bool) {
 	c, slackBytes := &ks.compactor, max(limitBytes/tightWasteDivisor, minWasteBytes)
 	activeBytes, idleBytes := ks.arena.ActiveBytes(), ks.arena.IdleBytes()
@@ -79,10 +79,17 @@ func (ks *Keyspace) Compacting() bool { return ks.compactor.running.Load() }
 func (ks *Keyspace) Trim() { ks.arena.Trim() }
 
 // Compact does a step of the running compaction, and reports whether it could.
-// It needs an idle Tx and waits only for another's step, so writers can join in.
-func (tx *Tx) Compact() bool {
+// It needs an idle Tx and never waits, so writers can join in.
+func (tx *Tx) Compact() bool { return tx.ks.compactor.mu.TryLock() && tx.compactAndUnlock() }
+
+// CatchUp is Compact, but waits for another goroutine's step.
+func (tx *Tx) CatchUp() bool {
+	tx.ks.compactor.mu.Lock()
+	return tx.compactAndUnlock()
+}
+
+func (tx *Tx) compactAndUnlock() bool {
 	ks, c := tx.ks, &tx.ks.compactor
-	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.running.Load() {
 		return false

@@ -42,7 +42,7 @@ const (
 	surveyEntries = 1 << 16
 	// victimsLifeMs is how long a survey's result is trusted.
 	victimsLifeMs = 1000
-	// surveySpins is how many busy partitions a pass waits a moment for.
+	// surveySpins is how many busy partitions an eviction, or a pass of a survey, waits a moment for.
 	surveySpins = 4
 
 	lapPositions = 1 << 32
@@ -64,6 +64,8 @@ type evictor struct {
 	limits     *Limits
 	surveyedMs int64
 	databases  []int
+	// countedKeys is how many there were to choose from.
+	countedKeys int
 
 	// During a survey, wanted victims are known to score at least floor.
 	wanted, seen int
@@ -82,7 +84,7 @@ func (tx *Tx) Evict(allowed func() bool) (evicted bool, busy *Lock) {
 	if ev.limits != limits || tx.nowMs-ev.surveyedMs > victimsLifeMs {
 		ev.victims, ev.limits = ev.victims[:0], limits
 	}
-	for {
+	for spins := surveySpins; ; {
 		if len(ev.victims) == 0 {
 			if busy = tx.survey(); len(ev.victims) == 0 {
 				return false, busy
@@ -91,6 +93,10 @@ func (tx *Tx) Evict(allowed func() bool) (evicted bool, busy *Lock) {
 		last := len(ev.victims) - 1
 		v := &ev.victims[last]
 		if ev.victims = ev.victims[:last]; !tx.lockSoon(v.partition) {
+			if spins--; spins == 0 {
+				ev.victims = ev.victims[:0]
+				return false, &tx.ks.partitions[v.partition].lock
+			}
 			continue
 		}
 		if !allowed() {
@@ -152,24 +158,32 @@ func (tx *Tx) survey() (busy *Lock) {
 		samples = randomSamples
 	}
 	ev.seen, ev.wanted = 0, max(surveyKeys/samples, 1)
-	// Each pass counts afresh, since others may take the keys that the last one counted.
-	for swept := uint64(0); swept < lapPositions || ev.seen == 0; {
-		keys, entries := 0, 0
-		busy = tx.eachEvictable(func(_ int, _ uint8, t *table) {
-			keys, entries = keys+t.evictable(&ev.limits.Policy), entries+t.records.Len()
-		})
-		if keys == 0 {
-			break
-		}
-		width := min(lapPositions, lapPositions*surveyKeys/uint64(keys), lapPositions*surveyEntries/uint64(entries))
-		from := tx.ks.hand.Add(width) - width
-		tx.eachEvictable(func(db int, p uint8, t *table) { tx.surveyTable(db, p, t, from, width) })
-		if swept += width; ev.seen >= min(keys, samples) {
-			break
-		}
+	keys, entries := 0, 0
+	busy = tx.eachEvictable(func(_ int, _ uint8, t *table) {
+		keys, entries = keys+t.evictable(&ev.limits.Policy), entries+t.records.Len()
+	})
+	// With most keys out of reach, the worst of the rest might be the best of all.
+	if busy != nil && keys < ev.countedKeys/2 {
+		return busy
+	}
+	if ev.countedKeys = keys; keys == 0 {
+		return busy
+	}
+	width := min(lapPositions, lapPositions*surveyKeys/uint64(keys), lapPositions*surveyEntries/uint64(entries))
+	for swept := uint64(0); ev.seen < min(keys, samples) && swept < lapPositions; swept += width {
+		busy = tx.moveHand(width)
+	}
+	// Other loops move the hand too, and may have had every part with a key in it.
+	if ev.seen == 0 {
+		busy = tx.moveHand(lapPositions)
 	}
 	ev.keepWorst(max(ev.seen/samples, 1))
 	return busy
+}
+
+func (tx *Tx) moveHand(width uint64) (busy *Lock) {
+	from := tx.ks.hand.Add(width) - width
+	return tx.eachEvictable(func(db int, p uint8, t *table) { tx.surveyTable(db, p, t, from, width) })
 }
 
 // randomSamples spreads a random choice over the keys, at little cost.

@@ -54,7 +54,7 @@ func (m *model) pick() (place, *store.Entry) {
 func (m *model) text() string {
 	size := m.random.IntN(1 << m.random.IntN(9))
 	if m.random.IntN(100) == 0 {
-		size = 65_500 + m.random.IntN(70)
+		size = []int{1000, 65_500}[m.random.IntN(2)] + m.random.IntN(70)
 	}
 	return strings.Repeat(string(rune('a'+m.random.IntN(26))), size)
 }

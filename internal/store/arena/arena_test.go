@@ -150,3 +150,21 @@ func TestCompactionEmptiesSparseSpansAndTrimReleasesThem(t *testing.T) {
 		m.freeOne()
 	}
 }
+
+func TestIdleMemoryIsCountedUntilReleased(t *testing.T) {
+	a := New(1)
+	defer a.Close()
+	h := a.Heap(0)
+	blocks := []Ref{h.Alloc(4 * pageBytes), h.Alloc(4 * pageBytes), h.Alloc(2 * maxSpanBytes)}
+	for _, block := range blocks {
+		h.Free(block)
+	}
+	h.Alloc(2 * pageBytes)
+	if got, want := a.IdleBytes(), int64(7*pageBytes+2*maxSpanBytes); got != want {
+		t.Errorf("%d bytes are idle, want %d", got, want)
+	}
+	a.ReleaseIdle()
+	if a.ReleaseIdle(); a.IdleBytes() != 0 {
+		t.Errorf("%d bytes are idle after their release", a.IdleBytes())
+	}
+}

@@ -12,7 +12,7 @@ func (t *Table) Schedule(hash uint64, ref arena.Ref, deadlineMs int64) {
 	b, slot := t.slotOf(hash, ref)
 	b.setItem(slot, b.item(slot)|timedMark)
 	e := t.dir.Load().lead(positionOf(hash))
-	e.earliestMs = min(e.earliestMs, deadlineMs)
+	e.earliestMs = min(e.earliestMs, deadlineMs, never-1)
 	if deadlineMs < t.earliestMs.Load() {
 		t.earliestMs.Store(deadlineMs)
 	}
@@ -50,7 +50,7 @@ func (e *entry) sweep(visit func(arena.Ref) int64) {
 	e.earliestMs = never
 	s.walk(0, s.buckets(), timedMark, timedMark, func(b *bucket, slot int) bool {
 		if deadlineMs := visit(b.item(slot).ref()); deadlineMs != 0 {
-			e.earliestMs = min(e.earliestMs, deadlineMs)
+			e.earliestMs = min(e.earliestMs, deadlineMs, never-1)
 		} else {
 			b.setItem(slot, b.item(slot)&^timedMark)
 		}

@@ -237,3 +237,21 @@ func TestEntriesMayArriveInScanOrder(t *testing.T) {
 		t.Errorf("the table takes %d bytes, against %d in random order", got, random)
 	}
 }
+
+func TestAdjoiningPatrolsVisitEachEntryOnce(t *testing.T) {
+	m := newModel(t)
+	for _, size := range []int{0, 5, 700, 9000} {
+		m.resize(size)
+		visits := map[arena.Ref]int{}
+		for from := uint64(0); from < 1<<32; {
+			to := min(from+m.random.Uint64N(1<<m.random.IntN(32)), 1<<32)
+			m.table.Patrol(from, to, false, func(ref arena.Ref) { visits[ref]++ })
+			from = to
+		}
+		for key, ref := range m.refs {
+			if hash := Hash([]byte(key)); visits[ref] != 1 || !m.table.Holds(hash, ref) || m.table.Holds(hash, ref+1<<40) {
+				t.Fatalf("%s was visited %d times, or Holds is wrong about it", key, visits[ref])
+			}
+		}
+	}
+}
