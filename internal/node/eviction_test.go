@@ -161,7 +161,7 @@ func TestValueLargerThanTheLimitIsTakenAndThenEvicted(t *testing.T) {
 	c := client.Connect(t, embedded.With("--maxmemory", "1mb", "--maxmemory-policy", "allkeys-lru")(t).Addr)
 	onKeys(t, c, "SETRANGE", "huge:", 3, "3000000", "x")
 	c.Expect("OK", "SET", "small", "value")
-	c.Expect(`1) "small"`, "KEYS", "*")
+	c.Expect(`["small"]`, "KEYS", "*")
 }
 
 func TestEvictingALargeCollectionSparesOtherKeys(t *testing.T) {

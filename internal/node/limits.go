@@ -44,5 +44,5 @@ func setPolicy(limits *store.Limits, name string) {
 		"ttl": store.SoonestToExpire, "random": store.AtRandom,
 	}[order]
 	// Keys are seen in runs, at a fraction of the cost of Redis's samples.
-	limits.Samples = min(limits.Samples, 64) * 3
+	limits.Samples = limits.Samples * 3 / 2
 }

@@ -20,7 +20,7 @@ type cache struct {
 func newCache(t *testing.T, maxKeys int, usage store.Usage, policy store.Policy) *cache {
 	c := &cache{model: newModel(t), maxKeys: maxKeys}
 	limits := store.DefaultLimits()
-	limits.Policy, limits.Samples, limits.Usage = policy, 15, usage
+	limits.Policy, limits.Samples, limits.Usage = policy, 7, usage
 	limits.FrequencyLogFactor, limits.FrequencyDecayMinutes = 10, 1
 	c.ks.SetLimits(limits)
 	c.tx.SetClock(storetest.NowMs)

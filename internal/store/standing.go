@@ -17,14 +17,14 @@ const (
 
 // ageLaps is the laps of the hand that each age stands for. The steps between
 // them are powers of two.
-var ageLaps = [maxAge + 1]uint64{0, 1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 256}
+var ageLaps = [maxAge + 1]uint16{0, 1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 256}
 
 func (s standing) uses() standing { return s & maxUses }
 func (s standing) age() standing  { return s >> usesBits & maxAge }
 
 // older is the standing after the hand has passed on the given lap.
 func (s standing) older(lap uint64) standing {
-	if age := s.age(); age < maxAge && lap&(ageLaps[age+1]-ageLaps[age]-1) == 0 {
+	if age := s.age(); age < maxAge && uint16(lap)&(ageLaps[age+1]-ageLaps[age]-1) == 0 {
 		return s + 1<<usesBits
 	}
 	return s
@@ -35,7 +35,7 @@ func (s standing) reused() standing { return min(s.uses()+1, maxUses) }
 
 // patience is how many times longer than a new key a key may lie unused, by its
 // uses. More gains little on real traces, and is slower to follow a change of working set.
-var patience = [maxUses + 1]float64{1, 4, 8, 16}
+var patience = [maxUses + 1]float32{1, 4, 8, 16}
 
 const (
 	// A key ages by lapsPerTick for each tick of its stamp, so that time counts even
@@ -48,16 +48,16 @@ const (
 )
 
 // disuse ranks a key: the time since its last use, over the patience that it has earned.
-func (tx *Tx) disuse(r record) float64 {
+func (tx *Tx) disuse(r record) float32 {
 	s := r.standing()
-	laps := float64(ageLaps[s.age()]) + leastLaps
+	laps := float32(ageLaps[s.age()]) + leastLaps
 	if tx.usage != Frequency {
 		// A stamp of the last second may be only a moment old.
-		return (laps + float64(max(tx.idleSeconds(r)-1, 0)*lapsPerTick)) / patience[s.uses()]
+		return (laps + float32(max(tx.idleSeconds(r)-1, 0)*lapsPerTick)) / patience[s.uses()]
 	}
 	steps := int(tx.frequency(r)) - newFrequency
 	if steps < 0 {
-		return laps - float64(steps*lapsPerTick)
+		return laps - float32(steps*lapsPerTick)
 	}
-	return laps / patience[max(int(s.uses()), min(steps, maxUses))] / (1 + frequencyGain*float64(steps*steps))
+	return laps / patience[max(int(s.uses()), min(steps, maxUses))] / (1 + frequencyGain*float32(steps*steps))
 }

@@ -242,15 +242,24 @@ func TestAdjoiningPatrolsVisitEachEntryOnce(t *testing.T) {
 	m := newModel(t)
 	for _, size := range []int{0, 5, 700, 9000} {
 		m.resize(size)
-		visits := map[arena.Ref]int{}
+		var found []Sighting
 		for from := uint64(0); from < 1<<32; {
 			to := min(from+m.random.Uint64N(1<<m.random.IntN(32)), 1<<32)
-			m.table.Patrol(from, to, false, func(ref arena.Ref) { visits[ref]++ })
+			found = m.table.Patrol(found, from, to, false)
 			from = to
 		}
-		for key, ref := range m.refs {
-			if hash := Hash([]byte(key)); visits[ref] != 1 || !m.table.Holds(hash, ref) || m.table.Holds(hash, ref+1<<40) {
-				t.Fatalf("%s was visited %d times, or Holds is wrong about it", key, visits[ref])
+		if len(found) != size {
+			t.Fatalf("found %d entries of %d", len(found), size)
+		}
+		for _, s := range found {
+			if m.table.At(s.Place) != s.Ref {
+				t.Fatalf("%s is not where it was found", keyOf(s.Ref))
+			}
+		}
+		m.resize(0)
+		for _, s := range found {
+			if m.table.At(s.Place) != 0 {
+				t.Fatalf("%v is still occupied", s.Place)
 			}
 		}
 	}
