@@ -51,12 +51,17 @@ type evictor struct {
 	sightings []index.Sighting
 }
 
-// next takes the worst victim off the list.
-func (ev *evictor) next() (*candidate, rank) {
+// nextVictim takes the worst off the list.
+func (tx *Tx) nextVictim() (*candidate, rank) {
 	const fetchAhead = 2
+	ev := &tx.evictor
 	last := len(ev.victims) - 1
 	r := ev.victims[last]
-	arena.Prefetch(ev.candidates[ev.victims[max(last-fetchAhead, 0)].number()].Ref)
+	ahead := &ev.candidates[ev.victims[max(last-fetchAhead, 0)].number()]
+	if db := tx.ks.databases[ahead.db].Load(); db != nil {
+		db.tables[ahead.partition].records.Expect(ahead.Place)
+		arena.Prefetch(ahead.Ref)
+	}
 	ev.victims = ev.victims[:last]
 	return &ev.candidates[r.number()], r
 }
@@ -79,7 +84,7 @@ func (tx *Tx) Evict(allowed func() bool) (evicted bool, busy *Lock) {
 				return false, busy
 			}
 		}
-		v, listed := ev.next()
+		v, listed := tx.nextVictim()
 		if !tx.lockSoon(v.partition) {
 			if spins--; spins == 0 {
 				ev.victims = ev.victims[:0]
@@ -123,6 +128,7 @@ func (tx *Tx) evictIfUnchanged(v *candidate, listed rank) bool {
 		e.expire()
 	} else {
 		if policy.Choice == LeastUsed && tx.usage.countsUses() {
+			tx.ghostHints = min(tx.ghostHints+2, maxGhostHints)
 			t.ghosts.add(t, e.key.Hash, r.standing())
 		}
 		tx.Evicted++

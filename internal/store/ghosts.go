@@ -17,11 +17,23 @@ const (
 	minGhosts  = 4
 )
 
+// address rises with the key's position, so that one survey's victims lie side by side.
+func (g *ghosts) address(hash uint64) arena.Ref {
+	slot := hash >> 32 * uint64(g.slots) >> 32
+	return g.block + arena.Ref(slot*ghostBytes)
+}
+
+// expect starts to fetch a key's place. It takes no lock, since a wrong guess does no
+// harm, and so does nothing in a checked build.
+func (g *ghosts) expect(hash uint64) {
+	if !arena.Checked {
+		arena.Prefetch(g.address(hash))
+	}
+}
+
 // ghostOf returns a key's place, and its fingerprint, which is never 0.
 func (g *ghosts) ghostOf(hash uint64) (place *uint16, fingerprint uint16) {
-	// Victims come in the order of their positions, and so are written side by side.
-	slot := hash >> 32 * uint64(g.slots) >> 32
-	return arena.As[uint16](g.block + arena.Ref(slot*ghostBytes)), max(uint16(hash>>8)&^maxUses, maxUses+1)
+	return arena.As[uint16](g.address(hash)), max(uint16(hash>>8)&^maxUses, maxUses+1)
 }
 
 func (g *ghosts) add(t *table, hash uint64, s standing) {

@@ -6,8 +6,9 @@ import (
 )
 
 const (
-	hotIndexes = 256
-	maxLocks   = 64
+	hotIndexes    = 256
+	maxGhostHints = 128
+	maxLocks      = 64
 )
 
 // prefetcher is the part of a Tx that fetches ahead for a batch of commands.
@@ -16,6 +17,9 @@ type prefetcher struct {
 	// locks holds the addresses of locks, which another core may have used last.
 	locks     [maxLocks]arena.Ref
 	lockCount int
+	// ghostHints is how many more hints also fetch the key's ghost. Evictions earn
+	// them, so that they are spent only while many keys are new.
+	ghostHints int
 	// hot remembers, by key hash, the indexes of large values used lately. One
 	// that has since been freed only wastes a guess.
 	hot [hotIndexes]struct {
@@ -43,6 +47,10 @@ func (tx *Tx) Hint(db int, key *Key, member []byte) {
 	p := PartitionOf(key.Slot)
 	if database := tx.ks.databases[db].Load(); database != nil {
 		tx.lookups.Add(&database.tables[p].records, key.Hash)
+		if tx.ghostHints > 0 {
+			tx.ghostHints--
+			database.tables[p].ghosts.expect(key.Hash)
+		}
 	}
 	if tx.lockCount < maxLocks {
 		tx.locks[tx.lockCount] = arena.AddressOf(&tx.ks.partitions[p])

@@ -57,6 +57,13 @@ func (t *Table) ExpectPatrol(from uint32) {
 	}
 }
 
+// Expect starts to fetch a place. It needs no lock.
+func (t *Table) Expect(p Place) {
+	if d := t.dir.Load(); d != nil {
+		arena.Prefetch(d.segment(p.position).address(int(p.bucket)))
+	}
+}
+
 // At returns the block that is now at a place, or 0.
 func (t *Table) At(p Place) arena.Ref {
 	d := t.dir.Load()
