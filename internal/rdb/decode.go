@@ -36,9 +36,9 @@ type Decoder struct {
 	hashes dict.Filler
 }
 
-// NewDecoder returns a Decoder that takes its Entries from tx.
+// NewDecoder returns a Decoder for a dump, which takes its Entries from tx.
 func (c Codec) NewDecoder(tx *store.Tx) *Decoder {
-	return &Decoder{reader: reader{room: &room{}}, codec: c, tx: tx}
+	return &Decoder{reader: reader{room: &room{ofDump: true}}, codec: c, tx: tx}
 }
 
 // CutValue reads a value from the start of data into an Entry from Tx.Scratch. It
@@ -48,8 +48,7 @@ func (c Codec) CutValue(tx *store.Tx, form Form, data []byte) (scratch *store.En
 	if form.kind() == store.Any {
 		return nil, nil, ErrCorrupt
 	}
-	d := c.NewDecoder(tx)
-	d.form, d.data = form, data
+	d := &Decoder{reader: reader{data: data, room: &room{}}, codec: c, tx: tx, form: form}
 	if d.value(0); d.failed || !d.e.Exists() {
 		return nil, nil, ErrCorrupt
 	}

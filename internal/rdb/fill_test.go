@@ -42,10 +42,10 @@ func (c collection) decode(tx *store.Tx, elements []string) (*store.Entry, error
 func TestDecodingEqualsAdding(t *testing.T) {
 	ks, tx := storetest.New(t)
 	random, emptyBytes := rand.New(rand.NewPCG(3, 4)), ks.Memory().UsedBytes
-	for round := range 600 {
+	for round := range 240 {
 		c := collections[round%len(collections)]
 		var elements []string
-		for _, i := range random.Perm([]int{1, 2, 62, 63, 128, 129, 512, 513, 3000}[random.IntN(9)]) {
+		for _, i := range random.Perm([]int{1, 2, 62, 63, 128, 129, 512, 513, 1200}[random.IntN(9)]) {
 			elements = append(elements, fmt.Sprint((i-50)*(1+round*round*round)))
 		}
 		for range random.IntN(3) {

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"math"
 	"strconv"
+
+	"github.com/quoitdb/quoit/internal/store"
 )
 
 // A length is big-endian, and its first byte says how long it is. A string is a
@@ -62,7 +64,11 @@ func CutString(data []byte) (s, rest []byte, err error) { return new(room).cutSt
 
 // room holds the strings that are not spelled out in the input. Each stays valid
 // until reset.
-type room struct{ block []byte }
+type room struct {
+	block []byte
+	// ofDump lifts maxUnpackedBytes, since a dump's server may have had a higher limit.
+	ofDump bool
+}
 
 const maxRoomBytes = 64 << 10
 
@@ -118,7 +124,8 @@ func (m *room) cutPacked(data []byte) (s, rest []byte, err error) {
 		return nil, nil, err
 	}
 	size, data, err := CutLength(data)
-	if err != nil || packedSize > uint64(len(data)) || size > min(maxUnpackedBytes, maxExpansion*packedSize) {
+	if err != nil || packedSize > uint64(len(data)) || size > min(store.MaxValueBytes, maxExpansion*packedSize) ||
+		size > maxUnpackedBytes && !m.ofDump {
 		return nil, nil, ErrCorrupt
 	}
 	s = m.take(int(size))

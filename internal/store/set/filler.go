@@ -24,7 +24,7 @@ func (f *Filler) Start(s Set, expected int) {
 	f.names.Start(s.dict(), expected)
 }
 
-// KeepOrder, before the first member, has integers treated as any other.
+// KeepOrder has integers treated as any other member. It must precede the first.
 func (f *Filler) KeepOrder() { f.spelled = true }
 
 // Add copies a member.

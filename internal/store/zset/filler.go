@@ -1,6 +1,7 @@
 package zset
 
 import (
+	"math"
 	"slices"
 
 	"github.com/quoitdb/quoit/internal/store/index"
@@ -15,7 +16,9 @@ type Filler struct {
 
 	packed packed
 	count  int
-	// lastAt is where the last of the packed members is.
+	// topScore is the greatest of the packed members.
+	topScore float64
+	// lastAt is where the last of them is.
 	lastAt int
 	seen   index.Sieve
 
@@ -27,7 +30,7 @@ type Filler struct {
 // Start begins on a key. expected is how many members will come, or 0 if that is unknown.
 func (f *Filler) Start(z ZSet, expected int) {
 	f.z, f.expected, f.repeated, f.box = z, expected, false, nil
-	f.packed, f.count, f.lastAt = append(f.packed[:0], 0, 0), 0, countBytes
+	f.packed, f.count, f.topScore, f.lastAt = append(f.packed[:0], 0, 0), 0, math.Inf(-1), countBytes
 	clear(f.seen[:])
 }
 
@@ -51,15 +54,16 @@ func (f *Filler) pack(member []byte, score float64) {
 		f.repeated = f.repeated || at != 0
 	}
 	end, size := len(f.packed), packedSize(member, score)
-	at := f.packed.place(f.lastAt, member, score)
-	if at == end {
-		f.lastAt = end
+	inOrder := score > f.topScore || f.packed.place(f.lastAt, member, score) == end
+	f.packed = slices.Grow(f.packed, size)[:end+size]
+	at := end
+	if inOrder {
+		f.topScore, f.lastAt = score, end
 	} else {
-		at = f.packed.place(countBytes, member, score)
+		at = f.packed[:end].place(countBytes, member, score)
+		copy(f.packed[at+size:], f.packed[at:end])
 		f.lastAt += size
 	}
-	f.packed = slices.Grow(f.packed, size)[:end+size]
-	copy(f.packed[at+size:], f.packed[at:end])
 	f.packed.put(at, member, score)
 	f.count++
 }
