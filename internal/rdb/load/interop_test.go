@@ -40,6 +40,7 @@ for _, n in ipairs{3, 200, 15000} do
 	redis.call('PEXPIREAT', 'zset' .. n, 4e12)
 	redis.call('XGROUP', 'CREATE', 'stream' .. n, 'group', 0)
 	redis.call('XREADGROUP', 'GROUP', 'group', 'reader', 'COUNT', 2, 'STREAMS', 'stream' .. n, '>')
+	redis.call('XCLAIM', 'stream' .. n, 'group', 'reader', 0, '1-1', '2-1', 'TIME', 1e12)
 	redis.call('XDEL', 'stream' .. n, '3-1')
 	if ARGV[1] == 'redis-server' then
 		redis.call('XNACK', 'stream' .. n, 'group', 'FAIL', 'IDS', 1, '1-1')
@@ -86,21 +87,24 @@ func TestDumpsOfPeersOpenWhole(t *testing.T) {
 			t.Parallel()
 			dir := t.TempDir()
 			source := peer.StartIn(t, program, dir, "--maxmemory-policy", policy)
-			c := client.Connect(t, source.Addr)
-			c.Expect("(integer) 1", "EVAL", everyForm, "0", program)
-			c.Expect(`"lib"`, "FUNCTION", "LOAD", library)
+			fill := func() {
+				c := client.Connect(t, source.Addr)
+				c.Expect("(integer) 1", "EVAL", everyForm, "0", program)
+				c.Expect(`"lib"`, "FUNCTION", "LOAD", library)
+			}
+			fill()
 			dump := saved(t, source, dir)
 			tx, result := mustLoad(t, dump, Options{Codec: codec})
-			if len(result.Functions) != 1 || string(result.Functions[0]) != library {
-				t.Errorf("the functions are %q", result.Functions)
-			}
 			// The others describe their data differently, so Redis 8.8 is given the same.
 			if program != peer.Redis {
 				source = peer.StartRedis(t)
-				client.Connect(t, source.Addr).Expect("(integer) 1", "EVAL", everyForm, "0", program)
+				fill()
 			}
 			copied := client.Connect(t, peer.StartRedis(t).Addr)
 			restoreAll(t, tx, codec, copied)
+			for _, code := range result.Functions {
+				copied.Expect(`"lib"`, "FUNCTION", "LOAD", string(code))
+			}
 			if err := dataset.Compare(client.Connect(t, source.Addr).Conn, copied.Conn, 0); err != nil {
 				t.Error(err)
 			}
