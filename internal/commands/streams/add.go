@@ -20,7 +20,8 @@ type addition struct {
 	fields [][]byte
 }
 
-func (a *addition) parse(args [][]byte, blockEntries int64) error {
+func (a *addition) parse(c *command.Call, blockEntries int64) error {
+	args := c.Args
 	for a.idAt = 2; a.idAt < len(args) && string(args[a.idAt]) != "*"; {
 		used, err := a.takeOption(args[a.idAt:])
 		if err == nil && used == 0 {
@@ -33,7 +34,7 @@ func (a *addition) parse(args [][]byte, blockEntries int64) error {
 			break
 		}
 	}
-	if err := a.settle(false, blockEntries); err != nil {
+	if err := a.settle(c.Tx, false, blockEntries); err != nil {
 		return err
 	}
 	if a.fields = args[min(a.idAt+1, len(args)):]; len(a.fields) == 0 || len(a.fields)%2 != 0 {
@@ -90,7 +91,7 @@ func (a *addition) chooseID(last stream.ID, nowMs int64) error {
 func (f *family) xadd(c *command.Call) error {
 	var a addition
 	limits := stream.BlockLimits{Entries: f.blockEntries.Load(), Bytes: f.blockBytes.Load()}
-	if err := a.parse(c.Args, limits.Entries); err != nil {
+	if err := a.parse(c, limits.Entries); err != nil {
 		return err
 	}
 	e, s, err := write(c, c.Args[1], "xadd")

@@ -4,6 +4,7 @@ import (
 	"strconv"
 
 	"github.com/quoitdb/quoit/internal/command"
+	"github.com/quoitdb/quoit/internal/store"
 	"github.com/quoitdb/quoit/internal/store/stream"
 )
 
@@ -54,13 +55,15 @@ func (t *trimming) takeThreshold(args [][]byte, byID bool) (used int, err error)
 }
 
 // settle checks the options together, and bounds the work of a rough trim.
-func (t *trimming) settle(required bool, blockEntries int64) error {
+func (t *trimming) settle(tx *store.Tx, required bool, blockEntries int64) error {
 	const usualBlocks, usualBlockEntries, mostEntries = 100, 100, 1_000_000
 	switch {
 	case t.Limit != 0 && !t.given:
 		return command.Error("ERR syntax error, LIMIT cannot be used without specifying a trimming strategy")
 	case required && !t.given:
 		return command.Error("ERR syntax error, XTRIM must be called with a trimming strategy")
+	case tx.Replaying(): // Redis logs a rough trim as an exact one, and leaves its LIMIT in.
+		t.Limit = 0
 	case t.limitGiven && !t.Rough:
 		return command.Error("ERR syntax error, LIMIT cannot be used without the special ~ option")
 	case t.Rough && !t.limitGiven:
@@ -159,7 +162,7 @@ func (f *family) xtrim(c *command.Call) error {
 		}
 		args = args[used:]
 	}
-	if err := t.settle(true, f.blockEntries.Load()); err != nil {
+	if err := t.settle(c.Tx, true, f.blockEntries.Load()); err != nil {
 		return err
 	}
 	e, s, err := write(c, c.Args[1], "xtrim")
