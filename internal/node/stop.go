@@ -9,8 +9,10 @@ import (
 // Shutdown starts to stop the node, and does not wait. If the data cannot be saved,
 // the node runs on and refused is told why.
 func (n *Node) Shutdown(options persist.StopOptions, refused func(error)) {
+	n.links.Suspend()
 	n.keeper.PrepareToStop(options, func(err error) {
 		if err != nil {
+			n.links.Resume()
 			refused(err)
 		} else {
 			n.stop(nil)
@@ -30,6 +32,7 @@ func (n *Node) Close() {
 // stop takes the node apart without saving, and does not wait. The cause may be nil.
 func (n *Node) stop(cause error) {
 	n.stopOnce.Do(func() {
+		n.links.Suspend()
 		go func() {
 			// First, so that no file hears of what the rest cuts short.
 			n.err = errors.Join(cause, n.keeper.Close())
@@ -37,7 +40,6 @@ func (n *Node) stop(cause error) {
 			defer n.running.Unlock()
 			n.closed = true
 			n.listeners.stop()
-			n.links.Close()
 			n.engine.Close()
 			n.keeper.Wait()
 			n.keyspace.Close()

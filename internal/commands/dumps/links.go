@@ -20,11 +20,13 @@ const (
 type Links struct {
 	tlsConfig func() *tls.Config
 	idleLife  time.Duration
-	open      context.Context //nolint:containedctx // it is the lifetime of the links
-	cancel    context.CancelFunc
 
-	mu   sync.Mutex
-	idle map[string]*link // by address
+	mu sync.Mutex
+	// open is cancelled while there are suspensions.
+	open        context.Context //nolint:containedctx // it is the lifetime of the links
+	cancel      context.CancelFunc
+	suspensions int
+	idle        map[string]*link // by address
 }
 
 // link is a connection to a target. Only one command uses it at a time.
@@ -33,7 +35,7 @@ type link struct {
 	addr      string
 	tlsConfig *tls.Config
 	db        string // that the target has selected, or "" before the first SELECT
-	// disown stops Links.Close from closing it.
+	// disown stops Suspend from closing it.
 	disown func() bool
 	expiry *time.Timer // of its latest idle spell
 }
@@ -45,13 +47,24 @@ func NewLinks(tlsConfig func() *tls.Config) *Links {
 	return ls
 }
 
-// Close ends every link, so that a MIGRATE fails at once, now or later.
-func (ls *Links) Close() {
-	ls.cancel()
+// Suspend ends every link, and makes MIGRATE fail at once until each such call has
+// had its Resume. A shutdown calls it first, since saving needs the locks that MIGRATE holds.
+func (ls *Links) Suspend() {
 	ls.mu.Lock()
 	defer ls.mu.Unlock()
+	ls.suspensions++
+	ls.cancel()
 	for _, l := range ls.idle {
 		ls.remove(l).close()
+	}
+}
+
+// Resume undoes one Suspend.
+func (ls *Links) Resume() {
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	if ls.suspensions--; ls.suspensions == 0 {
+		ls.open, ls.cancel = context.WithCancel(context.Background())
 	}
 }
 
@@ -71,11 +84,14 @@ func (ls *Links) take(addr string, timeout time.Duration) (*link, error) {
 		}
 		l.close()
 	}
-	conn, err := remote.Dial(ls.open, addr, remote.Options{TLS: tlsConfig, Timeout: timeout, MaxReplyBytes: maxReplyBytes})
+	ls.mu.Lock()
+	open := ls.open
+	ls.mu.Unlock()
+	conn, err := remote.Dial(open, addr, remote.Options{TLS: tlsConfig, Timeout: timeout, MaxReplyBytes: maxReplyBytes})
 	if err != nil {
 		return nil, err
 	}
-	return &link{Conn: conn, addr: addr, tlsConfig: tlsConfig, disown: context.AfterFunc(ls.open, conn.Close)}, nil
+	return &link{Conn: conn, addr: addr, tlsConfig: tlsConfig, disown: context.AfterFunc(open, conn.Close)}, nil
 }
 
 func (ls *Links) takeIdle(addr string) *link {

@@ -54,6 +54,11 @@ func TestIdleLinksAreClosed(t *testing.T) {
 	if count := ls.idleCount(); count != maxIdleLinks {
 		t.Errorf("%d links are idle", count)
 	}
-	ls.Close()
+	ls.Suspend()
 	expectClosed(t, last)
+	ls.Resume()
+	if idleLink(t, ls); ls.idleCount() != 1 {
+		t.Error("no link is kept after Resume")
+	}
+	ls.Suspend()
 }

@@ -262,7 +262,7 @@ func TestMigrateHoldsItsKeysButNotItsLoop(t *testing.T) {
 }
 
 func TestShutdownEndsMigrate(t *testing.T) {
-	n := embedded.Node(t, node.Options{})
+	n := embedded.Node(t, node.Options{}, "--save", "3600 1", "--appendonly", "yes")
 	mover := client.Connect(t, n.Addrs()[0].String())
 	target, took, _ := stalled(t)
 	mover.Expect("OK", "SET", "k", "v")
