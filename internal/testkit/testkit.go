@@ -34,6 +34,8 @@ type Server struct {
 	// Replay starts another server at this one's time, has it repeat a journal as it
 	// would its log, and returns its address.
 	Replay func(journal []byte) (addr string, err error)
+	// Reopen stops it, starts another in its folder and at its time, and returns the new address.
+	Reopen func() (addr string)
 }
 
 // Starter starts a server that stops when the test ends.

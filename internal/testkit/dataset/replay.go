@@ -47,14 +47,33 @@ func StartSubject(t testing.TB, start testkit.Starter) *Subject {
 	return &Subject{Server: server, Control: client.Connect(t, server.Addr).Conn, t: t}
 }
 
-// CheckReplay replays the journal and demands identical data, deadlines included.
+// CheckReplay demands identical data, deadlines included, from a replay of the
+// journal and then from a dump. It ends the server.
 func (s *Subject) CheckReplay() error {
+	want, err := Read(s.Control)
+	if err != nil {
+		return err
+	}
 	addr, err := s.Replay(s.Journal())
 	if err != nil {
 		return fmt.Errorf("replaying the journal: %w", err)
 	}
-	if err := Compare(s.Control, client.Connect(s.t, addr).Conn, 0); err != nil {
+	if err := s.expect(want, addr); err != nil {
 		return fmt.Errorf("the journal's replay (got) is not the original (want): %w", err)
 	}
+	if _, err := s.Control.Call(resp.KindStatus, "SAVE"); err != nil {
+		return fmt.Errorf("saving: %w", err)
+	}
+	if err := s.expect(want, s.Reopen()); err != nil {
+		return fmt.Errorf("the loaded dump (got) is not the original (want): %w", err)
+	}
 	return nil
+}
+
+func (s *Subject) expect(want Set, addr string) error {
+	got, err := Read(client.Connect(s.t, addr).Conn)
+	if err != nil {
+		return err
+	}
+	return want.Diff(got, 0)
 }

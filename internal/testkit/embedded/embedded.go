@@ -27,11 +27,16 @@ func Start(t testing.TB) *testkit.Server { return With()(t) }
 func With(flags ...string) testkit.Starter {
 	return func(t testing.TB) *testkit.Server {
 		t.Helper()
-		n := Node(t, node.Options{Clock: clock.Stopped(time.Now())}, flags...)
+		inFolder := append([]string{"--dir", t.TempDir()}, flags...)
+		n := Node(t, node.Options{Clock: clock.Stopped(time.Now())}, inFolder...)
 		tape := Record(t, n.Follow())
 		return &testkit.Server{
 			Addr: n.Addrs()[0].String(), Now: n.Now, Advance: n.Advance, Journal: tape.Bytes,
 			Replay: func(journal []byte) (string, error) { return replay(t, journal, n.Now(), flags) },
+			Reopen: func() string {
+				n.Close()
+				return Node(t, node.Options{Clock: clock.Stopped(n.Now())}, inFolder...).Addrs()[0].String()
+			},
 		}
 	}
 }

@@ -95,5 +95,9 @@ func StandIn(t testing.TB) *testkit.Server {
 		err := os.WriteFile(filepath.Join(dir, "appendonly.aof"), journal, 0o600)
 		return StartIn(t, Redis, dir, "--appendonly", "yes").Addr, err
 	}
-	return &testkit.Server{Addr: server.Addr, Now: time.Now, Advance: time.Sleep, Journal: journal, Replay: replay}
+	reopen := func() string {
+		server.Kill()
+		return StartIn(t, Redis, server.Dir).Addr
+	}
+	return &testkit.Server{Addr: server.Addr, Now: time.Now, Advance: time.Sleep, Journal: journal, Replay: replay, Reopen: reopen}
 }

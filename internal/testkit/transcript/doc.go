@@ -6,8 +6,8 @@
 //
 // Each testdata/*.txt runs on a fresh server over RESP2, and on another over
 // RESP3. Afterwards the journal is replayed into an empty server, which must end
-// up with the same data. With the interop build tag each file also runs against
-// Redis, so a stale or hand-written reply fails.
+// up with the same data, as must one that loads a dump. With the interop build tag
+// each file also runs against Redis, so a stale or hand-written reply fails.
 //
 // # Recording
 //
