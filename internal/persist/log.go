@@ -112,7 +112,7 @@ func (k *Keeper) rebase(ctx context.Context, writer *aof.Writer, beforeCut func(
 	defer rewrite.Abort()
 	atCut := func() []rdb.Aux {
 		beforeCut()
-		rewrite.Cut(k.Engine.Journal.Mark())
+		rewrite.Cut()
 		return []rdb.Aux{{Name: "aof-base", Value: "1"}}
 	}
 	err = k.withSnapshot(ctx, atCut, rewrite.Commit)

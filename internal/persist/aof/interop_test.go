@@ -27,7 +27,7 @@ func writeLog(t *testing.T) (layout Layout, unixSeconds int64) {
 		must(t, err)
 		r, err := s.writer.NewRewrite()
 		must(t, err)
-		r.Cut(s.journal.Mark())
+		r.Cut()
 		must(t, r.Commit(func(w io.Writer) error {
 			_, err := io.WriteString(w, emptyDump)
 			return err

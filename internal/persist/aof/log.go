@@ -19,8 +19,8 @@
 //   - A reply is released only after its bytes are written to the last listed file
 //     and, under Always, synced.
 //
-// Lock order: Writer.mu comes after the keyspace's locks. Nothing else is locked
-// under it, and it is never held while the disk is in use.
+// Lock order: the keyspace's locks, Writer.mu, the journal's mutex. Writer.mu is
+// never held while the disk is in use.
 package aof
 
 import (

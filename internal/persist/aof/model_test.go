@@ -268,7 +268,7 @@ func (s *server) rewriteOr(transactions int, failure error) error {
 	synctest.Wait()
 	s.append(transactions)
 	count := s.count()
-	r.Cut(s.journal.Mark())
+	r.Cut()
 	s.write(transactions)
 	return r.Commit(func(w io.Writer) error {
 		s.write(transactions)

@@ -16,7 +16,7 @@ const maxIncrs = 3
 // Rewrite replaces a log with a snapshot and the commands after it:
 //
 //	r, err := w.NewRewrite()
-//	r.Cut(journal.Mark())     // at the snapshot's cut, under every lock
+//	r.Cut()                   // at the snapshot's cut, under every lock
 //	err = r.Commit(stream)    // or r.Abort(), if there is no snapshot after all
 //
 // Commands after the cut go to a new incr file. Usually the manifest lists it at
@@ -65,9 +65,10 @@ func (w *Writer) NewRewrite() (*Rewrite, error) {
 
 // Cut says that the snapshot is of the data at the journal's present end. Call it once,
 // after Writer.Start, while holding every lock. It does not touch the disk.
-func (r *Rewrite) Cut(end journal.Mark) {
-	r.mark = end
-	r.writer.order(func(o *orders) { o.cut = r })
+func (r *Rewrite) Cut() {
+	// A PING can join the journal even now. With the mark taken under the writer's
+	// mutex, the writer cannot pass it before hearing of it.
+	r.writer.order(func(o *orders) { r.mark, o.cut = o.journal.Mark(), r })
 }
 
 // Commit has stream write the snapshot, as an RDB file, makes it the log's base, and

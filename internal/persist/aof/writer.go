@@ -85,6 +85,7 @@ type Writer struct {
 // orders are what other goroutines leave for the writer's without waiting.
 type orders struct {
 	settings     Settings
+	journal      *journal.Journal
 	reader       *journal.Reader
 	hold         *journal.Hold
 	start        journal.Mark
@@ -149,8 +150,9 @@ func (w *Writer) do(task func(*pump) error) error {
 // Start follows the journal from its present end. Call it once, while holding every
 // lock. It does not touch the disk.
 func (w *Writer) Start(j *journal.Journal) {
-	reader, hold, mark := j.Follow(), j.Hold(), j.Mark()
-	w.order(func(o *orders) { o.reader, o.hold, o.start = reader, hold, mark })
+	reader, hold := j.Follow(), j.Hold()
+	start := journal.Mark{Offset: reader.Offset(), DB: j.Mark().DB}
+	w.order(func(o *orders) { o.journal, o.reader, o.hold, o.start = j, reader, hold, start })
 }
 
 // Configure applies settings to all later writes. It does not wait.

@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"io"
+	"runtime"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"testing/synctest"
@@ -278,7 +280,7 @@ func TestOneRewriteAtATimeAndNoneAfterClose(t *testing.T) {
 		if _, err := s.writer.NewRewrite(); err == nil {
 			t.Error("a second rewrite began")
 		}
-		r.Cut(s.journal.Mark())
+		r.Cut()
 		s.write(1)
 		if err := r.Commit(func(io.Writer) error { return s.writer.Close("") }); !errors.Is(err, ErrClosed) {
 			t.Errorf("Commit: %v", err)
@@ -330,5 +332,48 @@ func TestNoteLastsUntilTheNextWrite(t *testing.T) {
 		if got := names(t, fsys); got != "a.1.base.rdb a.1.incr.aof a.manifest" {
 			t.Errorf("a restart changed the files to %s", got)
 		}
+	})
+}
+
+// Nothing here waits for the writer, so cuts, commits and changes of policy land anywhere.
+func TestRewritesRaceWithWrites(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, fsys := newServer(t, Settings{})
+		var keyspace sync.Mutex
+		var clients sync.WaitGroup
+		rounds := make(chan int)
+		clients.Go(func() {
+			for round := range rounds {
+				for i := range 10 {
+					keyspace.Lock()
+					s.append(1)
+					keyspace.Unlock()
+					s.journal.Announce()
+					s.writer.Configure(Settings{Policy: Policy((round + i/4) % 3)})
+					runtime.Gosched()
+				}
+			}
+		})
+		for round := range 60 {
+			rounds <- round
+			r, err := s.writer.NewRewrite()
+			must(t, err)
+			keyspace.Lock()
+			dump := dumpOf(s.count())
+			r.Cut()
+			keyspace.Unlock()
+			if round%5 < 3 {
+				r.Abort()
+			} else {
+				must(t, r.Commit(func(w io.Writer) error { _, err := w.Write(dump); return err }))
+			}
+			if released := s.released(); survivors(t, fsys, disktest.LoseNothing) < released {
+				t.Errorf("round %d lost a write", round)
+			}
+		}
+		close(rounds)
+		clients.Wait()
+		must(t, s.writer.Close(""))
+		expect(t, "kept", survivors(t, fsys, disktest.LoseAll), 600)
 	})
 }
