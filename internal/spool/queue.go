@@ -9,8 +9,11 @@ import (
 // and one reader.
 type Queue struct {
 	spool       *Spool
+	spilled     []extent
 	first, last *chunk
 	sizeBytes   int64
+	// flowing is set once it has been read, and so is likely to keep filling and emptying.
+	flowing bool
 }
 
 // NewQueue returns an empty queue.
@@ -37,11 +40,10 @@ func (q *Queue) Write(data []byte) (int, error) {
 	}
 	for rest := data; len(rest) > 0; {
 		c := q.openChunk()
-		n := min(len(rest), chunkBytes-c.sizeBytes)
+		n := min(len(rest), chunkBytes-len(c.data))
 		s.memoryBytes -= cap(c.data)
 		c.data, rest = append(c.data, rest[:n]...), rest[n:]
 		s.memoryBytes += cap(c.data)
-		c.sizeBytes += n
 	}
 	q.sizeBytes += int64(len(data))
 	if s.memoryBytes > s.limitBytes && !s.spilling {
@@ -55,13 +57,19 @@ func (q *Queue) Write(data []byte) (int, error) {
 func (q *Queue) openChunk() *chunk {
 	switch last := q.last; {
 	case last == nil:
-		q.last = q.spool.newChunk(false)
+		q.last = q.spool.newChunk(q, q.flowing)
 		q.first = q.last
-	case last.sealed || last.sizeBytes == chunkBytes:
-		q.last = q.spool.newChunk(last.sizeBytes == chunkBytes)
+	case last.listed == nil || len(last.data) == chunkBytes:
+		q.last = q.spool.newChunk(q, q.flowing || len(last.data) == chunkBytes)
 		last.next = q.last
 	}
 	return q.last
+}
+
+func (q *Queue) dropFirst() {
+	if q.first = q.first.next; q.first == nil {
+		q.last = nil
+	}
 }
 
 // Take removes the oldest bytes, up to 64 KB, and appends them to dst. It appends
@@ -70,33 +78,33 @@ func (q *Queue) Take(dst []byte) ([]byte, error) {
 	s := q.spool
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	c := q.first
-	if s.err != nil || c == nil {
+	if s.err != nil || q.sizeBytes == 0 {
 		return dst, s.err
 	}
-	if q.first = c.next; q.first == nil {
-		q.last = nil
+	if q.flowing = true; len(q.spilled) > 0 {
+		return q.takeSpilled(dst)
 	}
-	q.sizeBytes -= int64(c.sizeBytes)
-	if c.data == nil {
-		return s.readFile(dst, c)
-	}
+	c := q.first
+	q.dropFirst()
+	q.sizeBytes -= int64(len(c.data))
 	dst = append(dst, c.data...)
 	// The spiller cleans up after a chunk that it is writing.
-	if c.taken = true; !c.sealed {
-		s.unlist(c)
+	if c.listed != nil {
+		s.chunks.Remove(c.listed)
 		s.recycle(c)
 	}
 	return dst, nil
 }
 
-// readFile lets go of the mutex while it reads.
-func (s *Spool) readFile(dst []byte, c *chunk) ([]byte, error) {
+// takeSpilled lets go of the mutex while it reads.
+func (q *Queue) takeSpilled(dst []byte) ([]byte, error) {
+	s, at := q.spool, q.spilled[0]
+	q.spilled, q.sizeBytes = q.spilled[1:], q.sizeBytes-int64(at.sizeBytes)
 	s.mu.Unlock()
-	grown := slices.Grow(dst, c.sizeBytes)[:len(dst)+c.sizeBytes]
-	_, err := s.file.ReadAt(grown[len(dst):], c.offset)
+	grown := slices.Grow(dst, at.sizeBytes)[:len(dst)+at.sizeBytes]
+	_, err := s.file.ReadAt(grown[len(dst):], at.offset)
 	s.mu.Lock()
-	if s.release(c.offset, c.sizeBytes); err != nil {
+	if s.release(at); err != nil {
 		s.fail(fmt.Errorf("spool: %w", err))
 		return dst, s.err
 	}

@@ -9,6 +9,7 @@
 package spool
 
 import (
+	"container/list"
 	"errors"
 	"fmt"
 	"os"
@@ -17,6 +18,8 @@ import (
 
 const (
 	chunkBytes = 64 << 10
+	// chunkOverheadBytes is about what a chunk takes besides its buffer.
+	chunkOverheadBytes = 96
 	// spareChunks is how many buffers are kept for reuse.
 	spareChunks = 16
 	// maxBacklogBytes is how far the disk may fall behind. It has room for the
@@ -39,23 +42,27 @@ type Spool struct {
 
 	mu  sync.Mutex
 	err error
-	// newest ends a list of the chunks in memory.
-	newest      *chunk
+	// chunks holds every *chunk that the spiller has not taken, oldest first.
+	chunks      list.List
 	memoryBytes int
 	spilling    bool
 	spare       [][]byte
 	space
 }
 
-// chunk is a part of one queue, in memory or in the file.
+// chunk is a part of one queue that is in memory.
 type chunk struct {
-	data []byte // nil if it is in the file
-	// sealed is set when the spiller takes it, after which data must not change.
-	sealed, taken bool
-	offset        int64
-	sizeBytes     int
-	next          *chunk // in its queue
-	older, newer  *chunk
+	data  []byte
+	queue *Queue
+	next  *chunk // in its queue
+	// listed is nil once the spiller has it, after which data must not change.
+	listed *list.Element
+}
+
+// extent is a part of one queue that is in the file.
+type extent struct {
+	offset    int64
+	sizeBytes int
 }
 
 // New returns a spool that keeps about limitBytes in memory and the rest in dir.
@@ -95,68 +102,51 @@ func (s *Spool) fail(err error) {
 }
 
 // newChunk returns an empty chunk, with a full buffer if it is likely to need one.
-func (s *Spool) newChunk(full bool) *chunk {
-	c := &chunk{older: s.newest}
+func (s *Spool) newChunk(q *Queue, full bool) *chunk {
+	c := &chunk{queue: q}
 	if last := len(s.spare) - 1; full && last >= 0 {
 		c.data, s.spare = s.spare[last], s.spare[:last]
 	} else if full {
 		c.data = make([]byte, 0, chunkBytes)
 	}
-	if s.newest != nil {
-		s.newest.newer = c
-	}
-	s.newest = c
-	s.memoryBytes += cap(c.data)
+	c.listed = s.chunks.PushBack(c)
+	s.memoryBytes += chunkOverheadBytes + cap(c.data)
 	return c
-}
-
-// unlist takes a chunk out of the spiller's reach.
-func (s *Spool) unlist(c *chunk) {
-	if c.older != nil {
-		c.older.newer = c.newer
-	}
-	if c.newer != nil {
-		c.newer.older = c.older
-	} else {
-		s.newest = c.older
-	}
-	c.older, c.newer = nil, nil
 }
 
 func (s *Spool) recycle(c *chunk) {
 	if cap(c.data) >= chunkBytes && len(s.spare) < spareChunks {
 		s.spare = append(s.spare, c.data[:0])
 	}
-	s.memoryBytes -= cap(c.data)
-	c.data = nil
+	s.memoryBytes -= chunkOverheadBytes + cap(c.data)
 }
 
-// spill moves chunks to the file until memory is well within the limit.
+// spill moves chunks to the file until memory is well within the limit. It takes
+// the oldest, so what a queue has in the file always precedes what it has in memory.
 func (s *Spool) spill() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for s.err == nil && s.newest != nil && s.memoryBytes > s.limitBytes/2 {
-		// The newer are needed later, but the newest is probably still being filled.
-		c := s.newest
-		if c.older != nil {
-			c = c.older
-		}
-		s.unlist(c)
-		c.sealed, c.offset = true, s.reserve(c.sizeBytes)
+	for s.err == nil && s.memoryBytes > s.limitBytes/2 {
+		c := s.chunks.Remove(s.chunks.Front()).(*chunk)
+		c.listed = nil
+		at := s.reserve(len(c.data))
 		s.mu.Unlock()
-		err := s.writeFile(c)
+		err := s.writeFile(c.data, at.offset)
 		s.mu.Lock()
-		if s.recycle(c); c.taken {
-			s.release(c.offset, c.sizeBytes)
+		if q := c.queue; q.first == c {
+			q.dropFirst()
+			q.spilled = append(q.spilled, at)
+		} else {
+			s.release(at) // the reader has had it meanwhile
 		}
-		if err != nil {
+		if s.recycle(c); err != nil {
 			s.fail(fmt.Errorf("spool: %w", err))
 		}
 	}
 	s.spilling = false
 }
 
-func (s *Spool) writeFile(c *chunk) (err error) {
+func (s *Spool) writeFile(data []byte, offset int64) (err error) {
 	if s.file == nil {
 		if s.file, err = os.CreateTemp(s.dir, "temp-spool-*"); err != nil {
 			return err
@@ -165,7 +155,7 @@ func (s *Spool) writeFile(c *chunk) (err error) {
 			return err
 		}
 	}
-	_, err = s.file.WriteAt(c.data, c.offset)
+	_, err = s.file.WriteAt(data, offset)
 	return err
 }
 
@@ -177,21 +167,21 @@ type space struct {
 	vacant   []int64
 }
 
-func (s *space) reserve(sizeBytes int) (offset int64) {
+func (s *space) reserve(sizeBytes int) extent {
 	s.reserved++
+	at := extent{s.end, sizeBytes}
 	if last := len(s.vacant) - 1; last >= 0 && sizeBytes == chunkBytes {
-		offset, s.vacant = s.vacant[last], s.vacant[:last]
-		return offset
+		at.offset, s.vacant = s.vacant[last], s.vacant[:last]
+	} else {
+		s.end += int64(sizeBytes)
 	}
-	offset = s.end
-	s.end += int64(sizeBytes)
-	return offset
+	return at
 }
 
-func (s *space) release(offset int64, sizeBytes int) {
+func (s *space) release(at extent) {
 	if s.reserved--; s.reserved == 0 {
 		*s = space{}
-	} else if sizeBytes == chunkBytes {
-		s.vacant = append(s.vacant, offset)
+	} else if at.sizeBytes == chunkBytes {
+		s.vacant = append(s.vacant, at.offset)
 	}
 }

@@ -26,8 +26,11 @@ import (
 	"github.com/quoitdb/quoit/internal/version"
 )
 
-// spoolBytes is how much of what clients have encoded is kept in memory.
-const spoolBytes = 2 << 20
+// What clients have encoded is kept in memory up to a hundredth of the data, within these limits.
+const (
+	spoolDivisor                 = 100
+	minSpoolBytes, maxSpoolBytes = 2 << 20, 256 << 20
+)
 
 var errOtherSource = errors.New("another snapshot of the keyspace is running")
 
@@ -100,6 +103,7 @@ func (s *Source) newSnapshot() *Snapshot {
 	cfg := s.cfg
 	policy := cfg.String("maxmemory-policy").Load()
 	retention := stream.Retention{Seconds: int32(cfg.Int("stream-idmp-duration").Load()), Tokens: int32(cfg.Int("stream-idmp-maxsize").Load())}
+	spoolBytes := int(min(max(s.ks.RoughlyUsedBytes()/spoolDivisor, minSpoolBytes), maxSpoolBytes))
 	snapshot := &Snapshot{
 		source:    s,
 		tx:        s.ks.NewTx(unobserved{}),
