@@ -59,6 +59,7 @@ func (n *node) truncate(size int64) {
 }
 
 func (n *node) sync() error {
+	n.durable = slices.Grow(n.durable, max(0, len(n.data)-len(n.durable)))
 	for _, e := range n.unsynced {
 		n.durable = e.applyTo(n.durable)
 	}

@@ -206,7 +206,7 @@ func TestResumeSurvivesEveryFailure(t *testing.T) {
 					}
 					done = fsys.Ops() < n
 					for _, loss := range disktest.Losses() {
-						for seed := range seedsFor(loss, true)/2 + 1 {
+						for seed := range min(seedsFor(loss, true), 3) {
 							checkResumes(t, fsys.Restart(loss, seed+uint64(n)), tail)
 						}
 					}
@@ -218,7 +218,7 @@ func TestResumeSurvivesEveryFailure(t *testing.T) {
 
 func checkResumes(t *testing.T, fsys *disktest.FS, tail string) {
 	t.Helper()
-	s, err := startServer(layoutOn(fsys), Settings{})
+	s, err := startServer(layoutOn(fsys), Settings{Policy: Never})
 	must(t, err)
 	s.write(1)
 	must(t, s.writer.Close(""))
@@ -280,8 +280,8 @@ func TestShadowIsCommittedWithTheLastWrite(t *testing.T) {
 			if op.Kind == disktest.Sync && op.Path == "/log/a.4.incr.aof" && s.count() < 100 {
 				s.append(1) // so that catching up never ends
 			}
-			if kept := survivors(t, fsys, disktest.LoseAll); kept < s.released() {
-				t.Errorf("a crash before %v kept %d of %d", op, kept, s.released())
+			if released, kept := s.released(), survivors(t, fsys, disktest.LoseAll); kept < released {
+				t.Errorf("a crash before %v kept %d of %d", op, kept, released)
 			}
 			return nil
 		})

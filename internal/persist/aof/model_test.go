@@ -172,7 +172,11 @@ func startServer(layout Layout, settings Settings) (*server, error) {
 		return nil, err
 	}
 	s.writer.Configure(settings)
+	// A new chunk wakes the writer, which would split the first group at random.
+	s.journal.SetBacklog(1)
+	s.journal.Interject([]byte("before the log"))
 	s.writer.Start(s.journal)
+	s.journal.SetBacklog(0)
 	synctest.Wait()
 	return s, nil
 }

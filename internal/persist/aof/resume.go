@@ -68,7 +68,7 @@ func (l *Log) settle(path string, e ending) error {
 	}
 	defer f.Close()
 	if e.ours {
-		buf := make([]byte, blockBytes)
+		buf := make([]byte, min(blockBytes, e.soundBytes))
 		for pos := max(e.syncedBytes, e.soundBytes-maxRestoreBytes); pos < e.soundBytes; pos += blockBytes {
 			block := buf[:min(blockBytes, e.soundBytes-pos)]
 			if err := readFull(f, block, pos); err != nil {

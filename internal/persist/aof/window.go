@@ -40,15 +40,15 @@ func readFull(f io.ReaderAt, p []byte, offset int64) error {
 // findDataEnd returns where the zeroes at the end of a file begin, or floor if
 // that is later. No command or annotation ends in a zero.
 func findDataEnd(f io.ReaderAt, floor, sizeBytes int64) (int64, error) {
-	buf := make([]byte, min(blockBytes, sizeBytes-floor))
+	var buf, zeroes [8 * sectorBytes]byte
 	for end := sizeBytes; end > floor; {
 		block := buf[:min(int64(len(buf)), end-floor)]
 		end -= int64(len(block))
 		if err := readFull(f, block, end); err != nil {
 			return 0, err
 		}
-		if n := len(bytes.TrimRight(block, "\x00")); n > 0 {
-			return end + int64(n), nil
+		if !bytes.Equal(block, zeroes[:len(block)]) {
+			return end + int64(len(bytes.TrimRight(block, "\x00"))), nil
 		}
 	}
 	return floor, nil
