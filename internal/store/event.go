@@ -51,3 +51,15 @@ type Hooks interface {
 	// other work.
 	RunsLong()
 }
+
+// Unobserved is the Hooks of a transaction that nobody listens to, and that is on no loop.
+type Unobserved struct{}
+
+// Changed does nothing.
+func (Unobserved) Changed([]Change) {}
+
+// ObservedKeys returns none.
+func (Unobserved) ObservedKeys(int) []Key { return nil }
+
+// RunsLong does nothing.
+func (Unobserved) RunsLong() {}

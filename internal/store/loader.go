@@ -31,20 +31,13 @@ type loaded struct {
 	label int32
 }
 
-// unheard is the hooks of a Loader.
-type unheard struct{}
-
-func (unheard) Changed([]Change)       {}
-func (unheard) ObservedKeys(int) []Key { return nil }
-func (unheard) RunsLong()              {}
-
 // MaxLoaders returns how many Loaders can work at once without waiting for one heap.
 func (ks *Keyspace) MaxLoaders() int { return ks.arena.Heaps() }
 
 // NewLoader returns a Loader. Those that work at once should have different numbers,
 // so that they draw on different heaps.
 func (ks *Keyspace) NewLoader(number int, nowMs int64) *Loader {
-	tx := ks.NewTx(unheard{})
+	tx := ks.NewTx(Unobserved{})
 	tx.scratch.init(ks.arena.Heap(number))
 	tx.SetClock(nowMs)
 	return &Loader{tx: tx}
@@ -132,10 +125,7 @@ func (l *Loader) sort() (ends [Partitions]int) {
 
 // lock waits for a partition, which Commit releases, and returns its table.
 func (l *Loader) lock(db, p int) *table {
-	for lock := &l.tx.ks.partitions[p].lock; !lock.try() && !lock.spin(); {
-		lock.Wait()
-	}
-	l.tx.hold(uint8(p))
+	l.tx.waitFor(uint8(p))
 	return &l.tx.ks.database(db).tables[p]
 }
 

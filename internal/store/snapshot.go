@@ -166,8 +166,9 @@ func (tx *Tx) WaitOpen() {
 	}
 }
 
+// waitFor locks a partition, for a goroutine that holds no other and may wait.
 func (tx *Tx) waitFor(p uint8) {
-	for !tx.tryLock(p) {
+	for !tx.lockSoon(p) {
 		tx.ks.partitions[p].lock.Wait()
 	}
 }

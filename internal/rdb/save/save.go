@@ -106,7 +106,7 @@ func (s *Source) newSnapshot() *Snapshot {
 	spoolBytes := int(min(max(s.ks.RoughlyUsedBytes()/spoolDivisor, minSpoolBytes), maxSpoolBytes))
 	snapshot := &Snapshot{
 		source:    s,
-		tx:        s.ks.NewTx(unobserved{}),
+		tx:        s.ks.NewTx(store.Unobserved{}),
 		codec:     rdb.Codec{Retention: retention},
 		encoder:   rdb.Encoder{Compress: cfg.Bool("rdbcompression").Load()},
 		withUsage: strings.HasSuffix(policy, "-lru") || strings.HasSuffix(policy, "-lfu") || strings.HasSuffix(policy, "-lrm"),
@@ -126,10 +126,3 @@ func (s *Source) facts() []rdb.Aux {
 		{Name: "quoit-ver", Value: version.Quoit},
 	}
 }
-
-// unobserved is the hooks of a transaction that changes nothing and is on no loop.
-type unobserved struct{}
-
-func (unobserved) Changed([]store.Change)       {}
-func (unobserved) ObservedKeys(int) []store.Key { return nil }
-func (unobserved) RunsLong()                    {}

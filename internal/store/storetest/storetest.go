@@ -22,13 +22,4 @@ func New(t testing.TB) (*store.Keyspace, *store.Tx) {
 }
 
 // Unobserved is the hooks of a transaction that nobody listens to.
-type Unobserved struct{}
-
-// Changed does nothing.
-func (Unobserved) Changed([]store.Change) {}
-
-// ObservedKeys returns none.
-func (Unobserved) ObservedKeys(int) []store.Key { return nil }
-
-// RunsLong does nothing.
-func (Unobserved) RunsLong() {}
+type Unobserved = store.Unobserved
