@@ -65,7 +65,8 @@ func (s *sandbox) exchangeGlobals(out, in *lua.Table) {
 // watchLoad is the hook of a library that is loading.
 func (s *sandbox) watchLoad() {
 	s.loading.call.Tx.CheckLong()
-	if s.engine.clock.Elapsed()-s.loading.start > LoadTimeout {
+	// A replayed library has loaded in time before, and a busy machine must not lose it.
+	if !s.loading.call.Tx.Replaying() && s.engine.clock.Elapsed()-s.loading.start > LoadTimeout {
 		s.lua.Abort(s.errorTable("ERR FUNCTION LOAD timeout").Value())
 	}
 }

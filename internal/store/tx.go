@@ -111,6 +111,15 @@ func (tx *Tx) Rand() *rand.Rand { return tx.random }
 // Limits returns the settings that value types obey.
 func (tx *Tx) Limits() *Limits { return tx.ks.limits.Load() }
 
+// MaxStringBytes returns how long a command may make a string. A replay is not bound by
+// the setting, which may have been higher when the command first ran.
+func (tx *Tx) MaxStringBytes() int {
+	if tx.replaying {
+		return MaxValueBytes
+	}
+	return min(tx.Limits().StringBytes, MaxValueBytes)
+}
+
 // Databases returns the number of databases.
 func (tx *Tx) Databases() int { return tx.ks.Databases() }
 

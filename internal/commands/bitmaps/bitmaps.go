@@ -35,7 +35,7 @@ func Register(t *command.Table) {
 // parseOffset reads a position that counts in units of unitBits, and returns it in bits.
 func parseOffset(c *command.Call, arg []byte, unitBits int64) (int64, error) {
 	// The widest field may end eight bytes after the one that it starts in.
-	limitBits := 8 * int64(min(c.Tx.Limits().StringBytes, store.MaxValueBytes-8))
+	limitBits := 8 * int64(min(c.Tx.MaxStringBytes(), store.MaxValueBytes-8))
 	n, err := command.Int(arg)
 	if err != nil || n < 0 || n >= limitBits || n*unitBits >= limitBits {
 		return 0, errOffset

@@ -7,7 +7,7 @@ import (
 
 // checkGrowth refuses to write size bytes at an offset if the string would be too long.
 func checkGrowth(c *command.Call, offset int64, size int) error {
-	if offset > min(int64(c.Tx.Limits().StringBytes), store.MaxValueBytes)-int64(size) {
+	if offset > int64(c.Tx.MaxStringBytes())-int64(size) {
 		return command.Error("ERR string exceeds maximum allowed size (proto-max-bulk-len)")
 	}
 	return nil
