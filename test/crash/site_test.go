@@ -17,11 +17,11 @@ import (
 const (
 	// maxExchanges is the most that clients do between a start and its kill.
 	maxExchanges = 500
-	// maxFileLead is the most that they do between a save's or rewrite's start and the kill.
-	maxFileLead = 150
+	// firstStartTime is a guess, for killing the server that creates the files.
+	firstStartTime = 30 * time.Millisecond
 
 	// The ballast makes saving and loading last long enough to be hit.
-	ballastDB, ballastKeys = "9", 10_000
+	ballastDB, ballastKeys = "9", 4000
 )
 
 // site is a folder in which a server is killed again and again.
@@ -40,8 +40,8 @@ type site struct {
 // newSite starts the first server. The settings follow the program in its command.
 func newSite(t *testing.T, random *rand.Rand, command ...string) *site {
 	t.Helper()
-	s := &site{load: newLoad(), t: t, random: random, dir: t.TempDir(), command: command}
-	if err := s.start(); err != nil {
+	s := &site{load: newLoad(), t: t, random: random, dir: t.TempDir(), command: command, startTime: firstStartTime}
+	if err := errors.Join(s.killWhileStarting(), s.start()); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { s.server.Kill() })
@@ -70,14 +70,20 @@ func (s *site) crash() error {
 		return fmt.Errorf("%w\n%s", err, s.server.Kill())
 	}
 	if s.random.IntN(4) == 0 {
-		starting, err := peer.Spawn(s.dir, s.command)
-		if err != nil {
+		if err := s.killWhileStarting(); err != nil {
 			return err
 		}
+	}
+	return s.restart()
+}
+
+func (s *site) killWhileStarting() error {
+	starting, err := peer.Spawn(s.dir, s.command)
+	if err == nil {
 		time.Sleep(time.Duration(s.random.Float64() * float64(s.startTime)))
 		starting.Kill()
 	}
-	return s.restart()
+	return err
 }
 
 func (s *site) restart() error {
@@ -111,7 +117,7 @@ func (s *site) check() error {
 // killUnderLoad returns once the server is dead and its clients have noticed.
 func (s *site) killUnderLoad() error {
 	killAt := 1 + s.random.Int64N(maxExchanges)
-	fileAt, fileJob := killAt-s.random.Int64N(maxFileLead), []string{"PING", "BGSAVE", "BGREWRITEAOF", "BGREWRITEAOF"}[s.random.IntN(4)]
+	fileAt, fileJob := 1+s.random.Int64N(killAt), []string{"PING", "BGSAVE", "BGREWRITEAOF", "BGREWRITEAOF"}[s.random.IntN(4)]
 	conns := make([]*client.Conn, len(s.actors)+1)
 	for i := range conns {
 		var err error

@@ -9,7 +9,8 @@ import (
 )
 
 // readStreamState adds a stream's totals, groups and consumers. The time of a
-// delivery is compared as a deadline is.
+// delivery is compared as a deadline is. A group's lag is not stored, and versions
+// work it out differently.
 func (s Set) readStreamState(conn *client.Conn, name, key string) error {
 	info, err := conn.Do("XINFO", "STREAM", key, "FULL", "COUNT", "0")
 	if err != nil {
@@ -22,7 +23,7 @@ func (s Set) readStreamState(conn *client.Conn, name, key string) error {
 		"recorded-first-entry-id", "idmp-duration", "idmp-maxsize", "iids-added")
 	for _, group := range property(info, "groups").Elems {
 		groupName := fmt.Sprintf("group %s of %s", property(group, "name"), name)
-		s[groupName] = summary(group, "last-delivered-id", "entries-read", "lag", "nacked-count")
+		s[groupName] = summary(group, "last-delivered-id", "entries-read", "nacked-count")
 		for _, consumer := range property(group, "consumers").Elems {
 			s[fmt.Sprintf("consumer %s in %s", property(consumer, "name"), groupName)] = summary(consumer, "pel-count")
 		}
