@@ -78,9 +78,19 @@ func serve(ctx context.Context, cfg *config.Config) error {
 		return err
 	}
 	runtime.GOMAXPROCS(max(processors, n.Loops()) + spareProcessors)
-	if path := cfg.Path("pidfile"); path != "" {
-		defer writePIDFile(path, log)()
+	// A server that is turned away must not touch the pid file of the one that is running.
+	select {
+	case <-n.Claimed():
+		if path := cfg.Path("pidfile"); path != "" {
+			defer writePIDFile(path, log)()
+		}
+	case <-n.Done():
 	}
+	return attend(n, cfg, log, signals)
+}
+
+// attend reports on a node, and passes signals to it, until it has stopped.
+func attend(n *node.Node, cfg *config.Config, log *slog.Logger, signals <-chan os.Signal) error {
 	for ready := n.Ready(); ; {
 		select {
 		case <-ready:

@@ -146,6 +146,9 @@ func (n *Node) addKeeper(options Options) {
 	n.keeper = persist.New(persist.Options{Engine: n.engine, Snapshots: n.snapshots, Libraries: &n.scripts.Libraries, Disk: files, Fail: n.stop})
 }
 
+// Claimed is closed when it is known that no other server has the node's ports or files.
+func (n *Node) Claimed() <-chan struct{} { return n.keeper.Claimed() }
+
 // Ready is closed when the node has loaded its files.
 func (n *Node) Ready() <-chan struct{} { return n.keeper.Ready() }
 

@@ -3,14 +3,16 @@ package persist_test
 import (
 	"bytes"
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
 
 	"github.com/quoitdb/quoit/internal/disk/disktest"
+	"github.com/quoitdb/quoit/internal/node"
 	"github.com/quoitdb/quoit/internal/testkit/client"
 )
 
@@ -76,43 +78,48 @@ func (y story) play(t *testing.T, fsys *disktest.FS, promised *atomic.Int64) *se
 }
 
 // expectKept checks that a folder opens with the log on, and that with the log off it
-// either opens or names the way out.
+// either opens or names the way out. Any goroutine may call it.
 func expectKept(t *testing.T, what string, fsys *disktest.FS, promised int64) {
 	t.Helper()
 	for _, flags := range []string{logOff, logOn} {
-		s, err := tryStart(t, fsys, flags)
-		if err != nil {
-			if flags == logOn || !strings.Contains(err.Error(), "appendonly is no") {
-				t.Fatalf("%s, with %q: %v", what, flags, err)
-			}
-			continue
+		switch got, err := loadCounter(options(t, fsys, flags)); {
+		case err != nil && (flags == logOn || !strings.Contains(err.Error(), "appendonly is no")):
+			t.Errorf("%s, with %q: %v", what, flags, err)
+		case err == nil && got < promised:
+			t.Errorf("%s, with %q: n is %d, but %d was promised", what, flags, got, promised)
 		}
-		if got := s.counter(); int64(got) < promised {
-			t.Fatalf("%s, with %q: n is %d, but %d was promised", what, flags, got, promised)
-		}
-		s.halt()
 	}
 }
 
-func TestCrashBeforeEveryChange(t *testing.T) {
-	type wreck struct {
-		what     string
-		fsys     *disktest.FS
-		promised int64
+// loadCounter leaves nothing for the test's end, since there are thousands of calls.
+func loadCounter(options node.Options) (int64, error) {
+	n, err := node.Start(options)
+	if err != nil {
+		return 0, err
 	}
+	defer (&server{node: n}).halt()
+	conn, err := client.Dial(n.Addrs()[0].String())
+	if err != nil {
+		return 0, err
+	}
+	defer conn.Close()
+	reply, err := conn.Do("GET", "n")
+	if err != nil {
+		return 0, err
+	}
+	return strconv.ParseInt(reply.Text, 10, 64)
+}
+
+func TestCrashBeforeEveryChange(t *testing.T) {
 	for _, y := range stories {
 		t.Run(y.name, func(t *testing.T) {
 			t.Parallel()
-			var mu sync.Mutex
-			var wrecks []wreck
 			var promised atomic.Int64
-			fsys := folderWithDump(t)
+			fsys, losses := folderWithDump(t), disktest.Losses()
 			fsys.Inject(func(op disktest.Op) error {
-				mu.Lock()
-				defer mu.Unlock()
 				n := promised.Load()
-				for _, loss := range []disktest.Loss{disktest.LoseAll, disktest.LoseNothing, disktest.LoseRandom} {
-					wrecks = append(wrecks, wreck{fmt.Sprintf("losing %s before %v", loss, op), fsys.Restart(loss, uint64(op.Number)), n})
+				for _, loss := range slices.Compact([]disktest.Loss{disktest.LoseAll, losses[op.Number%len(losses)]}) {
+					expectKept(t, fmt.Sprintf("losing %s before %v", loss, op), fsys.Restart(loss, uint64(op.Number)), n)
 				}
 				return nil
 			})
@@ -122,12 +129,7 @@ func TestCrashBeforeEveryChange(t *testing.T) {
 			if promised.Load() < 3 {
 				t.Fatalf("the story promised only %d", promised.Load())
 			}
-			for i, w := range append(wrecks, wreck{"at the end", powerCut(fsys), promised.Load()}) {
-				expectKept(t, w.what, w.fsys, w.promised)
-				if i < len(wrecks) {
-					wrecks[i].fsys = nil
-				}
-			}
+			expectKept(t, "at the end", powerCut(fsys), promised.Load())
 		})
 	}
 }
@@ -137,19 +139,22 @@ func TestFailureOfEveryChange(t *testing.T) {
 		t.Run(y.name, func(t *testing.T) {
 			t.Parallel()
 			initial := folderWithDump(t)
-			for number, reached := 1, true; reached; number++ {
-				var promised atomic.Int64
-				fsys := powerCut(initial)
-				fsys.FailAt(number, syscall.EIO)
-				s := y.play(t, fsys, &promised)
-				what := fmt.Sprint("failing change ", number)
-				if reached = fsys.Ops() >= number; s != nil {
-					fsys.Inject(nil)
-					expectKept(t, what, powerCut(fsys), promised.Load())
-					promised.Store(s.recover())
-					s.halt()
-				}
-				expectKept(t, what+", after recovery", powerCut(fsys), promised.Load())
+			for number, reached := 1, true; reached && !t.Failed(); number++ {
+				// A subtest, so that each server's memory goes with it.
+				t.Run(strconv.Itoa(number), func(t *testing.T) {
+					var promised atomic.Int64
+					fsys := powerCut(initial)
+					fsys.FailAt(number, syscall.EIO)
+					s := y.play(t, fsys, &promised)
+					reached = fsys.Ops() >= number
+					expectKept(t, "after the failure", powerCut(fsys), promised.Load())
+					if s != nil {
+						fsys.Inject(nil)
+						n := s.recover()
+						s.halt()
+						expectKept(t, "after recovery", powerCut(fsys), n)
+					}
+				})
 			}
 		})
 	}
@@ -210,8 +215,11 @@ func TestSwitchingOffAFailingLogLetsWritesIn(t *testing.T) {
 	s.ok("CONFIG SET appendonly no")
 	s.ok("SET n 2")
 	s.ok("SAVE")
-	expectLoads(t, fsys, logOn, 2)
-	expectLoads(t, fsys, logOff, 2)
+	for _, flags := range []string{logOn, logOff} {
+		start(t, fsys.Restart(disktest.LoseNothing, 0), flags).Expect(`"2"`, "GET", "n")
+	}
+	// A power cut changes the end of the log, which could not be synced.
+	expectRefusal(t, powerCut(fsys), logOn, "move /appendonlydir away")
 }
 
 func TestFailedSaveRefusesWrites(t *testing.T) {

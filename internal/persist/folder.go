@@ -137,6 +137,13 @@ func (f *folder) track(s site) error {
 	return err
 }
 
+// acceptDump has track do the same for the present name.
+func (f *folder) acceptDump() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.dumpPath = ""
+}
+
 // checkReplaceable refuses to let a log be replaced, unless it is the given one.
 func checkReplaceable(s site, ancestor fingerprint) error {
 	_, found, err := s.findLog()

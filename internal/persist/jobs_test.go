@@ -32,6 +32,16 @@ func TestSaveRules(t *testing.T) {
 	expectLoads(t, fsys, logOff, 3)
 }
 
+func TestSaveCountsPipelinedWrites(t *testing.T) {
+	s := start(t, disktest.New(), logOff)
+	for range 50 {
+		if _, err := s.Conn.Pipeline([][]string{{"INCR", "n"}, {"SAVE"}}); err != nil {
+			t.Fatal(err)
+		}
+		s.expectInfo("rdb_changes_since_last_save", "0")
+	}
+}
+
 func TestOneSnapshotAtATime(t *testing.T) {
 	fsys := disktest.New()
 	s := start(t, fsys, logOn)
@@ -97,6 +107,10 @@ func TestReloading(t *testing.T) {
 	s.ok("DEBUG RELOAD NOSAVE")
 	s.Expect("(integer) 2", "INCR", "n")
 	s.Expect("(integer) 1", "FCALL", "one", "0")
+	expectLoads(t, fsys, logOn, 2)
+	fsys.Put(dumpPath, folderWithDump(t).Files()[dumpPath])
+	s.ok("DEBUG RELOAD NOSAVE")
+	s.Expect("(integer) 2", "INCR", "n")
 	expectLoads(t, fsys, logOn, 2)
 	fsys.Put(dumpPath, []byte("REDIS0011 and then nonsense"))
 	s.refuses("DEBUG RELOAD NOSAVE", "Error trying to load the RDB dump")

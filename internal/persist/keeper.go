@@ -69,8 +69,8 @@ type Keeper struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 	wake   chan struct{}
-	// responsive and ready are described at their methods.
-	responsive, ready chan struct{}
+	// These are described at their methods.
+	claimed, responsive, ready chan struct{}
 	respondOnce       sync.Once
 	goroutines        sync.WaitGroup
 
@@ -110,7 +110,8 @@ func New(options Options) *Keeper {
 	e := options.Engine
 	k := &Keeper{
 		Options: options, config: e.Config, log: e.Log,
-		wake: make(chan struct{}, 1), responsive: make(chan struct{}), ready: make(chan struct{}), writerChanged: make(chan struct{}),
+		wake: make(chan struct{}, 1), writerChanged: make(chan struct{}),
+claimed: make(chan struct{}), responsive: make(chan struct{}), ready: make(chan struct{}),
 		savedAt: e.Clock.Now(), wanted: e.Config.Bool("appendonly").Load(),
 	}
 	k.accepted, k.folder.fs, k.folder.log = k.site(), options.Disk, e.Log
@@ -139,6 +140,9 @@ func (k *Keeper) Start() {
 		k.work()
 	})
 }
+
+// Claimed is closed once the files have been chosen and locked, before they are loaded.
+func (k *Keeper) Claimed() <-chan struct{} { return k.claimed }
 
 // Ready is closed once the data has been loaded, and the log is open if it is wanted.
 func (k *Keeper) Ready() <-chan struct{} { return k.ready }

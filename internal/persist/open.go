@@ -21,6 +21,7 @@ type Loaded struct {
 // open loads the data at start-up, and starts the log if it is wanted.
 func (k *Keeper) open() error {
 	if k.Disk == nil {
+		close(k.claimed)
 		k.announce(Loaded{})
 		return nil
 	}
@@ -34,6 +35,7 @@ func (k *Keeper) open() error {
 	if err != nil {
 		return err
 	}
+	close(k.claimed)
 	k.adopt(&v, standing, useLog, logOn)
 	if useLog {
 		if standing != levelled && v.Dump != "" {

@@ -16,6 +16,7 @@ func (k *Keeper) ReloadDump(saveFirst bool, done func(error)) error {
 		prepare = k.save
 	}
 	return k.reload(done, prepare, func(ctx context.Context) error {
+		k.folder.acceptDump()
 		if _, err := k.loadDump(ctx, k.site()); err != nil || !k.LogWanted() {
 			return err
 		}
