@@ -197,7 +197,9 @@ func TestFullDisk(t *testing.T) {
 	if !bytes.Equal(fsys.Files()[dumpPath], dump) {
 		t.Error("the dump has changed")
 	}
-	if kept := start(t, powerCut(fsys), logOn).Do("LLEN", "list").Int; kept < int64(acknowledged) {
+	stillFull := powerCut(fsys)
+	stillFull.SetCapacity(stillFull.UsedBytes())
+	if kept := start(t, stillFull, logOn).Do("LLEN", "list").Int; kept < int64(acknowledged) {
 		t.Errorf("%d writes were kept of %d", kept, acknowledged)
 	}
 

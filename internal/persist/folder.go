@@ -5,85 +5,11 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"path/filepath"
 	"slices"
 	"sync"
 
 	"github.com/quoitdb/quoit/internal/disk"
-	"github.com/quoitdb/quoit/internal/persist/aof"
 )
-
-// site is where the settings put the files, at one moment.
-type site struct {
-	aof.Layout
-	dumpName string
-}
-
-func (k *Keeper) site() site {
-	text := func(name string) string { return k.config.String(name).Load() }
-	return site{aof.Layout{FS: k.Disk, Dir: text("dir"), Folder: text("appenddirname"), Name: text("appendfilename")}, text("dbfilename")}
-}
-
-func (s site) dumpPath() string     { return filepath.Join(s.Dir, s.dumpName) }
-func (s site) dumpTempPath() string { return filepath.Join(s.Dir, disk.TempPrefix+s.dumpName) }
-func (s site) logFolder() string    { return filepath.Join(s.Dir, s.Folder) }
-func (s site) ledgerPath() string   { return filepath.Join(s.logFolder(), s.Name+".ledger") }
-func (s site) logLockPath() string  { return filepath.Join(s.logFolder(), s.Name+".lock") }
-func (s site) dumpLockPath() string { return s.dumpPath() + ".lock" }
-
-// dump returns the dump's fingerprint, which is empty if there is none.
-func (s site) dump() (fingerprint, error) {
-	if exists, err := disk.Exists(s.FS, s.dumpPath()); !exists || s.dumpName == "" {
-		return "", err
-	}
-	return fingerprintOf(s.FS, s.dumpPath())
-}
-
-// findLog returns the log and its fingerprint, or neither.
-func (s site) findLog() (*aof.Log, fingerprint, error) {
-	log, err := s.Find()
-	if log == nil || err != nil {
-		return nil, "", err
-	}
-	paths := log.Paths()
-	if exists, _ := disk.Exists(s.FS, s.ManifestPath()); exists { // Find has just read it, if it is there
-		paths = append(paths, s.ManifestPath())
-	}
-	found, err := fingerprintOf(s.FS, paths...)
-	return log, found, err
-}
-
-// lock is a claim on a file's name against other servers. The zero value claims nothing.
-type lock struct {
-	path string
-	held io.Closer
-}
-
-// take moves the claim to a path.
-func (l *lock) take(fsys disk.FS, path string) (err error) {
-	if l.path == path {
-		return nil
-	}
-	l.release()
-	if l.held, err = fsys.Lock(path); err == nil {
-		l.path = path
-	}
-	return err
-}
-
-func (l *lock) release() {
-	if l.path != "" {
-		_ = l.held.Close()
-	}
-	*l = lock{}
-}
-
-func inUse(err error, path, setting string) error {
-	if errors.Is(err, disk.ErrLocked) {
-		return fmt.Errorf("%s is %w: stop that one, or give this one its own dir or %s", path, disk.ErrLocked, setting)
-	}
-	return err
-}
 
 // folder is what the server knows of its files, and keeps the ledger true. Its methods
 // wait for the disk, but never for the keyspace.
@@ -141,7 +67,7 @@ func (f *folder) track(s site) error {
 func (f *folder) acceptDump() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.dumpPath = ""
+	f.dumpPath, f.ledger.Stamp = "", stamp{}
 }
 
 // checkReplaceable refuses to let a log be replaced, unless it is the given one.
@@ -177,7 +103,7 @@ func (f *folder) openLog(s site, ancestor fingerprint) (err error) {
 	if f.ahead != (pair{}) {
 		f.ledger.Ahead = f.ahead
 	}
-	if err := f.ledger.write(f.fs, s.ledgerPath()); err != nil {
+	if err := f.writeLedger(s); err != nil {
 		return err
 	}
 	f.open = &s
@@ -201,12 +127,22 @@ func (f *folder) closedLog(offset uint64, sound bool) (closed fingerprint) {
 		}
 	}
 	if err == nil {
-		err = f.ledger.write(f.fs, f.open.ledgerPath())
+		err = f.writeLedger(*f.open)
 	}
 	f.warnOfLedger(err)
 	f.open, f.level = nil, nil
 	f.logLock.release()
 	return closed
+}
+
+func (f *folder) writeLedger(s site) error {
+	f.ledger.Stamp.ManifestNs = s.modified(s.ManifestPath()).UnixNano()
+	return f.ledger.write(f.fs, s.ledgerPath())
+}
+
+// stampDump notes the time of the dump that is in place.
+func (f *folder) stampDump(s site, dump fingerprint) {
+	f.ledger.Stamp.Dump, f.ledger.Stamp.DumpNs = namedDump{[]byte(s.dumpName), dump}, s.modified(s.dumpPath()).UnixNano()
 }
 
 // warnOfLedger reports a fact that could not be recorded, and that start-up can do without.
@@ -218,24 +154,21 @@ func (f *folder) warnOfLedger(err error) {
 
 // noteLevel records that the open log holds no more than the dump, if that is so. It
 // reads the journal's offset after the log, which may be growing.
-func (f *folder) noteLevel(offset func() uint64) (changed bool) {
+func (f *folder) noteLevel(offset func() uint64) {
 	if f.open == nil || f.level == nil || f.level.offset != offset() {
-		return false
+		return
 	}
-	_, log, err := f.open.findLog()
-	if err != nil || f.level.offset != offset() {
-		return false
+	if _, log, err := f.open.findLog(); err == nil && f.level.offset == offset() {
+		f.ledger.Level = pair{f.level.dump, log}
 	}
-	f.ledger.Level = pair{f.level.dump, log}
-	return true
 }
 
-// rewritten is noteLevel for a log that has just been given a new base.
+// rewritten brings the ledger up to date with a log whose manifest may have changed.
 func (f *folder) rewritten(offset func() uint64) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.noteLevel(offset) {
-		f.warnOfLedger(f.ledger.write(f.fs, f.open.ledgerPath()))
+	if f.noteLevel(offset); f.open != nil {
+		f.warnOfLedger(f.writeLedger(*f.open))
 	}
 }
 
@@ -274,9 +207,10 @@ func (f *folder) admitDump(s site) (fingerprint, error) {
 	if isOwn {
 		own = append(own, present)
 	}
+	f.ledger.Stamp = stamp{} // the next dump could have the same bytes
 	if f.ownDumps = own; f.open != nil {
 		f.ledger.supersede(s.dumpName, own...)
-		err = f.ledger.write(f.fs, f.open.ledgerPath())
+		err = f.writeLedger(*f.open)
 	}
 	f.mu.Unlock()
 	if err == nil && !isOwn && present != "" {
@@ -303,11 +237,12 @@ func (f *folder) keepCopy(path, to string) error {
 func (f *folder) savedDump(s site, cut level, ancestor fingerprint, offset func() uint64) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	f.stampDump(s, cut.dump)
 	if f.ownDumps = []fingerprint{cut.dump}; f.open != nil {
 		f.level = &cut
 		f.ledger.supersede(s.dumpName, cut.dump)
 		f.noteLevel(offset)
-		f.warnOfLedger(f.ledger.write(f.fs, f.open.ledgerPath()))
+		f.warnOfLedger(f.writeLedger(*f.open))
 		return
 	}
 	// A log that was switched off supersedes no dump any more.
@@ -318,7 +253,7 @@ func (f *folder) savedDump(s site, cut level, ancestor fingerprint, offset func(
 	defer f.logLock.release()
 	if _, found, _ := s.findLog(); found == ancestor && found != "" {
 		f.ledger.supersede(s.dumpName, "")
-		f.warnOfLedger(f.ledger.write(f.fs, s.ledgerPath()))
+		f.warnOfLedger(f.writeLedger(s))
 	}
 }
 

@@ -71,8 +71,8 @@ type Keeper struct {
 	wake   chan struct{}
 	// These are described at their methods.
 	claimed, responsive, ready chan struct{}
-	respondOnce       sync.Once
-	goroutines        sync.WaitGroup
+	respondOnce                sync.Once
+	goroutines                 sync.WaitGroup
 
 	mu sync.Mutex
 	// queue has at most one job of each kind.
@@ -111,7 +111,7 @@ func New(options Options) *Keeper {
 	k := &Keeper{
 		Options: options, config: e.Config, log: e.Log,
 		wake: make(chan struct{}, 1), writerChanged: make(chan struct{}),
-claimed: make(chan struct{}), responsive: make(chan struct{}), ready: make(chan struct{}),
+		claimed: make(chan struct{}), responsive: make(chan struct{}), ready: make(chan struct{}),
 		savedAt: e.Clock.Now(), wanted: e.Config.Bool("appendonly").Load(),
 	}
 	k.accepted, k.folder.fs, k.folder.log = k.site(), options.Disk, e.Log

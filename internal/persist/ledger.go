@@ -8,6 +8,8 @@ import (
 	"hash/crc32"
 	"io"
 	"io/fs"
+	"path/filepath"
+	"reflect"
 	"slices"
 
 	"github.com/quoitdb/quoit/internal/disk"
@@ -19,7 +21,7 @@ import (
 //	quoit-ledger 1 <CRC-32 of the rest, in hex>
 //	<the ledger, as JSON>
 //
-// Every fact is about fingerprints, so it stays true when the files are copied.
+// Its facts are about fingerprints, so they stay true when the files are copied.
 type ledger struct {
 	// Superseded are dumps that hold no write which the log lacks, oldest first. A dump
 	// is entered before it gets its name. One with no fingerprint only pairs the log
@@ -31,6 +33,14 @@ type ledger struct {
 	// Closed is the log as Quoit closed it, and empty while it is open. If the
 	// log differs from it, something else has written there.
 	Closed fingerprint
+	Stamp  stamp
+}
+
+// stamp holds two modification times. If the dump's has changed and the manifest's has
+// not, the folder has not been copied, but the dump has been put back from a copy.
+type stamp struct {
+	Dump               namedDump
+	DumpNs, ManifestNs int64
 }
 
 type pair struct{ Dump, Log fingerprint }
@@ -39,6 +49,10 @@ type namedDump struct {
 	// Name is bytes, since JSON would spoil a string that is not UTF-8.
 	Name  []byte
 	Print fingerprint
+}
+
+func (d namedDump) is(name string, dump fingerprint) bool {
+	return string(d.Name) == name && d.Print == dump
 }
 
 const (
@@ -79,6 +93,10 @@ func (l *ledger) write(fsys disk.FS, path string) error {
 	if err != nil {
 		return err
 	}
+	// Needing no space lets a server that crashed on a full disk start again.
+	if old, _ := readLedger(fsys, path); reflect.DeepEqual(old, l) {
+		return fsys.SyncDir(filepath.Dir(path))
+	}
 	return disk.Replace(fsys, path, func(w io.Writer) error {
 		_, err := w.Write(sealLedger(append(body, '\n')))
 		return err
@@ -90,7 +108,7 @@ func (l *ledger) pairsWith(name string) bool {
 }
 
 func (l *ledger) supersedes(name string, dump fingerprint) bool {
-	return slices.ContainsFunc(l.Superseded, func(d namedDump) bool { return string(d.Name) == name && d.Print == dump })
+	return slices.ContainsFunc(l.Superseded, func(d namedDump) bool { return d.is(name, dump) })
 }
 
 // supersede makes the given dumps the only ones that are known under a name.

@@ -135,10 +135,10 @@ func (k *Keeper) resumeLog(ctx context.Context, s site, loaded func(Loaded)) err
 		k.log.Warn("the log has been edited, and was loaded as it stands", "path", path)
 	}
 	loaded(Loaded{Aux: aux, FromLog: true, Note: report.Note, CommandBytes: report.CommandBytes})
-	if err := k.folder.openLog(s, found); err != nil {
-		return err
+	var writer *aof.Writer
+	if err = k.folder.openLog(s, found); err == nil {
+		writer, err = log.Resume(report, k.noteLogFailure)
 	}
-	writer, err := log.Resume(report, k.noteLogFailure)
 	if err != nil {
 		return fmt.Errorf("cannot open the log for writing: %w", err)
 	}

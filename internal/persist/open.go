@@ -101,6 +101,7 @@ func (k *Keeper) adopt(v *survey, standing standing, useLog, logOn bool) {
 	if v.ledger != nil {
 		f.ledger = *v.ledger
 	}
+	f.stampDump(v.site, v.Dump)
 	if !useLog && v.log != nil {
 		f.ahead = v.pair
 	}

@@ -89,12 +89,20 @@ func (v *survey) standing() standing {
 		return dumpAhead
 	case l != nil && l.Level == v.pair:
 		return levelled
-	case v.Dump == "", l != nil && l.supersedes(v.dumpName, v.Dump):
+	case v.Dump == "":
+		return logAhead
+	case l != nil && v.wasPutBack(l.Stamp):
+		return unrelated
+	case l != nil && l.supersedes(v.dumpName, v.Dump):
 		return logAhead
 	case l == nil, l.Closed != "" && l.Closed != v.Log && auxValue(v.dumpAux, "quoit-ver") == "":
 		return v.standingByTimes()
 	}
 	return unrelated
+}
+
+func (v *survey) wasPutBack(s stamp) bool {
+	return s.Dump.is(v.dumpName, v.Dump) && s.DumpNs != v.modified(v.dumpPath()).UnixNano() && s.ManifestNs == v.modified(v.ManifestPath()).UnixNano()
 }
 
 // standingByTimes sets the time of the dump's cut, which is inside it, against the time
@@ -137,10 +145,7 @@ func (v *survey) times(path string) (cut, written time.Time) {
 	if seconds, err := strconv.ParseInt(auxValue(leadingAux(v.FS, path), "ctime"), 10, 64); err == nil {
 		cut = time.Unix(seconds, 0)
 	}
-	if info, err := v.FS.Stat(path); err == nil {
-		written = info.ModTime()
-	}
-	return cut, written
+	return cut, v.modified(path)
 }
 
 // choose says whether to load the log rather than the dump, or why neither is safe.
@@ -151,7 +156,7 @@ func (v *survey) choose(s standing, logOn, logStated bool) (useLog bool, err err
 	const own = "If they belong to different servers, give each its own dbfilename and appendfilename"
 	switch {
 	case s == unrelated:
-		return false, fmt.Errorf("%s is not the dump that was last saved beside the log in %s, so one of them would be lost. "+
+		return false, fmt.Errorf("%s is not the dump that Quoit left beside the log in %s, and loading either would lose the other. "+
 			"To restore the dump, move %[2]s away. To keep the log's data, move %[1]s away and start with --appendonly yes. %[3]s", dump, log, own)
 	case s == timesLost && (!logOn || !logStated):
 		return false, fmt.Errorf("cannot tell whether %s or the log in %s is the later, since the files' times have been changed. "+

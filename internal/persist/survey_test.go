@@ -2,9 +2,13 @@ package persist_test
 
 import (
 	"bytes"
+	"errors"
+	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/quoitdb/quoit/internal/disk"
 	"github.com/quoitdb/quoit/internal/disk/disktest"
@@ -72,7 +76,7 @@ func TestWritesAfterTheLogIsSwitchedOff(t *testing.T) {
 	expectLoads(t, fsys, logOff, 3)
 	s.halt()
 	fsys.Put(dumpPath, older)
-	expectRefusal(t, fsys, logOn, "is not the dump that was last saved")
+	expectRefusal(t, fsys, logOn, "is not the dump that Quoit left")
 }
 
 func TestRestoredBackup(t *testing.T) {
@@ -94,6 +98,27 @@ func TestRestoredBackup(t *testing.T) {
 		expectLoads(t, without(fsys, logFolder), logOn, 1)
 		expectLoads(t, without(fsys, dumpPath), logOn, 3)
 	}
+}
+
+// Its bytes are those of the last save, so only its time gives it away.
+func TestRestoredCopyOfTheLastDump(t *testing.T) {
+	dir, copied := t.TempDir(), t.TempDir()
+	s := start(t, disk.OS{}, "--dir "+dir)
+	s.ok("SET n 1")
+	s.ok("SAVE")
+	s.ok("SET n 2")
+	s.Do("BGREWRITEAOF")
+	s.settle()
+	s.halt()
+	later := time.Now().Add(time.Minute)
+	err := errors.Join(os.CopyFS(copied, os.DirFS(dir)), os.Chtimes(dir+dumpPath, later, later),
+		os.Chtimes(copied+logFolder+"appendonly.aof.manifest", later, later))
+	if err != nil {
+		t.Fatal(err)
+	}
+	start(t, disk.OS{}, "--dir "+copied).Expect(`"2"`, "GET", "n")
+	_, err = tryStart(t, disk.OS{}, "--dir "+dir)
+	expectMentions(t, fmt.Sprint(err), "is not the dump that Quoit left")
 }
 
 func TestBackupRestoredWhileRunningIsKept(t *testing.T) {
