@@ -115,14 +115,9 @@ func (s *session) massExpiry() (*table, error) {
 		return &table{}, nil
 	}
 	return t, s.onFreshServers("mass expiry", func(server *peer.Server) error {
-		const loadTime = 12 * time.Second
-		deadline := time.Now().Add(loadTime)
-		data := dataSet{"expiring keys", expiringKeys, fmt.Sprintf("SET %s %s PXAT %d", key, value, deadline.UnixMilli())}
-		if err := data.fill(server.Addr); err != nil {
+		deadline, err := loadExpiringKeys(server.Addr)
+		if err != nil {
 			return err
-		}
-		if time.Until(deadline) < 0 {
-			return fmt.Errorf("loading took over %v, so keys expired meanwhile", loadTime)
 		}
 		time.Sleep(time.Until(deadline))
 		stop, pause := make(chan struct{}), make(chan time.Duration, 1)
@@ -134,6 +129,24 @@ func (s *session) massExpiry() (*table, error) {
 		}
 		return err
 	})
+}
+
+// loadExpiringKeys returns their deadline, which a trial with a tenth of them puts
+// not long after the end of loading.
+func loadExpiringKeys(addr string) (time.Time, error) {
+	load := func(items int, deadline time.Time) error {
+		return dataSet{"expiring keys", items, fmt.Sprintf("SET %s %s PXAT %d", key, value, deadline.UnixMilli())}.fill(addr)
+	}
+	start := time.Now()
+	if err := load(expiringKeys/10, start.Add(time.Hour)); err != nil {
+		return start, err
+	}
+	deadline := time.Now().Add(20*time.Since(start) + 2*time.Second)
+	err := load(expiringKeys, deadline)
+	if err == nil && time.Until(deadline) < 0 {
+		err = errors.New("loading slowed down, so keys expired meanwhile")
+	}
+	return deadline, err
 }
 
 func awaitEmpty(addr string) error {

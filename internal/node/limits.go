@@ -43,6 +43,4 @@ func setPolicy(limits *store.Limits, name string) {
 		"lru": store.LeastUsed, "lfu": store.LeastUsed, "lrm": store.LeastUsed,
 		"ttl": store.SoonestToExpire, "random": store.AtRandom,
 	}[order]
-	// Keys are seen in runs, at a fraction of the cost of Redis's samples.
-	limits.Samples = limits.Samples * 3 / 2
 }

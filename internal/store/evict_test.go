@@ -20,7 +20,7 @@ type cache struct {
 func newCache(t *testing.T, maxKeys int, usage store.Usage, policy store.Policy) *cache {
 	c := &cache{model: newModel(t), maxKeys: maxKeys}
 	limits := store.DefaultLimits()
-	limits.Policy, limits.Samples, limits.Usage = policy, 7, usage
+	limits.Policy, limits.Samples, limits.Usage = policy, 5, usage
 	limits.FrequencyLogFactor, limits.FrequencyDecayMinutes = 10, 1
 	c.ks.SetLimits(limits)
 	c.tx.SetClock(storetest.NowMs)
@@ -117,9 +117,9 @@ func TestNewKeysDisplaceThoseLongIdle(t *testing.T) {
 			c.tx.SetClock(c.tx.NowMs() + 1000)
 		}
 		c.tx.SetClock(c.tx.NowMs() + 3_600_000)
-		c.askAll("new:", 2500)
-		if left := c.count("new:", 2500); left != 2500 {
-			t.Errorf("usage %d: %d of 2500 are left", usage, left)
+		c.askAll("new:", 2800)
+		if left := c.count("new:", 2800); left != 2800 {
+			t.Errorf("usage %d: %d of 2800 are left", usage, left)
 		}
 	}
 }

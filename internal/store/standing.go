@@ -40,7 +40,7 @@ var patience = [maxUses + 1]float32{1, 4, 8, 16}
 const (
 	// A key ages by lapsPerTick for each tick of its stamp, so that time counts even
 	// while nothing is evicted.
-	lapsPerTick = 16
+	lapsPerTick = 8
 	// leastLaps lets patience rank the keys that have no age.
 	leastLaps = 0.1
 	// frequencyGain weighs Redis's logarithmic count against age.

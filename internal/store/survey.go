@@ -73,7 +73,9 @@ func (tx *Tx) survey() (busy *Lock) {
 	if len(ev.victims) == 0 {
 		busy = tx.moveHand(lapPositions)
 	}
-	ev.victims = worst(ev.victims, samples)
+	if ev.victims = worst(ev.victims, samples); ev.limits.Choice == LeastUsed {
+		ev.victims = dropFarBetter(ev.victims)
+	}
 	return busy
 }
 
@@ -183,4 +185,16 @@ func worst(ranks []rank, samples int) []rank {
 	ranks = slices.DeleteFunc(ranks, func(r rank) bool { return r < threshold })
 	slices.Sort(ranks)
 	return ranks
+}
+
+// dropFarBetter cuts from some sorted ranks, of positive scores, those that score
+// under a quarter of what the highest tenth do. While a few keys are far more idle
+// than the rest, it is worth more surveys to find them.
+func dropFarBetter(ranks []rank) []rank {
+	if len(ranks) == 0 {
+		return ranks
+	}
+	const quartering = 2 << (23 + 32) // two off a score's exponent
+	count, _ := slices.BinarySearch(ranks, ranks[len(ranks)*9/10]-quartering)
+	return slices.Delete(ranks, 0, count)
 }
