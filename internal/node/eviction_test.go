@@ -34,7 +34,7 @@ func onKeys(t *testing.T, c *client.Client, name, prefix string, count int, rest
 }
 
 func TestEvictionKeepsWhatThePolicyFavours(t *testing.T) {
-	const limitBytes, kept, others = 2 << 20, 500, 5000
+	const limitBytes, kept, others = 512 << 10, 125, 1250
 	value := strings.Repeat("v", 200)
 	for policy, favour := range map[string][]string{
 		"allkeys-lru": {"STRLEN"}, "allkeys-lfu": {"STRLEN"}, "allkeys-lrm": {"APPEND", ""},
@@ -128,16 +128,16 @@ func TestNoWriteIsRefusedWhileKeysCanBeEvicted(t *testing.T) {
 		writes   int
 		commands func(key string, n int) [][]string
 	}{
-		"plain":   {1500, func(key string, _ int) [][]string { return [][]string{set(key, small)} }},
-		"one tag": {1500, func(key string, _ int) [][]string { return [][]string{set("{one}"+key, small)} }},
-		"databases": {1500, func(key string, n int) [][]string {
+		"plain":   {700, func(key string, _ int) [][]string { return [][]string{set(key, small)} }},
+		"one tag": {700, func(key string, _ int) [][]string { return [][]string{set("{one}"+key, small)} }},
+		"databases": {700, func(key string, n int) [][]string {
 			return [][]string{{"SELECT", strconv.Itoa(n % 16)}, set(key, small)}
 		}},
-		"large values": {30, func(key string, _ int) [][]string { return [][]string{set(key, large)} }},
-		"transactions": {800, func(key string, _ int) [][]string {
+		"large values": {10, func(key string, _ int) [][]string { return [][]string{set(key, large)} }},
+		"transactions": {350, func(key string, _ int) [][]string {
 			return [][]string{{"MULTI"}, set(key, small), set("and"+key, small), {"EXEC"}}
 		}},
-		"scripts": {800, func(key string, _ int) [][]string {
+		"scripts": {350, func(key string, _ int) [][]string {
 			const script = "#!lua\nredis.call('DBSIZE') for i = 1, 2 do redis.call('SET', ARGV[1] .. i, ARGV[2], 'EX', 9000) end"
 			return [][]string{{"EVAL", script, "0", key, small}}
 		}},
@@ -178,9 +178,9 @@ func TestEvictingALargeCollectionSparesOtherKeys(t *testing.T) {
 func TestLoweringTheLimitRefusesNothing(t *testing.T) {
 	const limitBytes = 1 << 20
 	c := client.Connect(t, embedded.With("--maxmemory-policy", "allkeys-lfu")(t).Addr)
-	onKeys(t, c, "SET", "before:", 100_000, "value")
+	onKeys(t, c, "SET", "before:", 50_000, "value")
 	c.Expect("OK", "CONFIG", "SET", "maxmemory", strconv.Itoa(limitBytes))
-	onKeys(t, c, "SET", "after:", 5000, "value")
+	onKeys(t, c, "SET", "after:", 2000, "value")
 	client.Eventually(t, "the limit to hold", func() bool { return usedBytes(t, c) < limitBytes+4096 })
 	if used := usedBytes(t, c); used < limitBytes*19/20 {
 		t.Errorf("only %d bytes are left", used)

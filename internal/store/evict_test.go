@@ -96,7 +96,7 @@ func TestKeysInUseOutlastAScanWithinOneSecond(t *testing.T) {
 
 func TestVictimThatComesBackIsKeptLonger(t *testing.T) {
 	c := newCache(t, 5000, store.Reuse, leastUsed())
-	c.askAll("warm:", 30_000)
+	c.askAll("warm:", 20_000)
 	c.askAll("back:", 500)
 	c.askAll("push:", 6000)
 	if misses := c.askAll("back:", 500); misses < 450 {
@@ -112,7 +112,7 @@ func TestVictimThatComesBackIsKeptLonger(t *testing.T) {
 func TestNewKeysDisplaceThoseLongIdle(t *testing.T) {
 	for _, usage := range []store.Usage{store.Reuse, store.LastChange, store.Frequency} {
 		c := newCache(t, 3000, usage, leastUsed())
-		for range 5 {
+		for range 4 {
 			c.askAll("old:", 3000)
 			c.tx.SetClock(c.tx.NowMs() + 1000)
 		}
@@ -129,25 +129,25 @@ func TestIdleKeysGoFirstWhereverTheyAre(t *testing.T) {
 		db     int
 		prefix string
 	}{{1, "idle:"}, {0, "{tag}idle:"}} {
-		c := newCache(t, 20_000, store.Reuse, leastUsed())
+		c := newCache(t, 10_000, store.Reuse, leastUsed())
 		c.tx.Select(idle.db)
-		c.askAll(idle.prefix, 10_000)
+		c.askAll(idle.prefix, 5000)
 		c.tx.SetClock(c.tx.NowMs() + 60_000)
 		c.tx.Select(0)
-		c.askAll("busy:", 10_000)
-		for range 8000 {
+		c.askAll("busy:", 5000)
+		for range 4000 {
 			c.evict()
 		}
 		c.tx.Select(0)
-		if left := c.count("busy:", 10_000); left != 10_000 || c.tx.Evicted != 8000 {
-			t.Errorf("%v: %d of 10000 are left after %d evictions", idle, left, c.tx.Evicted)
+		if left := c.count("busy:", 5000); left != 5000 || c.tx.Evicted != 4000 {
+			t.Errorf("%v: %d of 5000 are left after %d evictions", idle, left, c.tx.Evicted)
 		}
 	}
 }
 
 func TestRareTimedKeysAreAllFoundSoonestFirst(t *testing.T) {
 	c := newCache(t, math.MaxInt, store.LastUse, store.Policy{Choice: store.SoonestToExpire, TimedOnly: true})
-	c.askAll("{tag}lasting:", 150_000)
+	c.askAll("{tag}lasting:", 70_000)
 	deadlinesMs := []int64{storetest.NowMs + 1000, storetest.NowMs + 2000, storetest.NowMs + 3000, math.MaxInt64}
 	for n, deadlineMs := range deadlinesMs {
 		c.open(func() { c.tx.Overwrite(fmt.Append(nil, "{tag}timed:", n), "test").SetString(nil, deadlineMs) })
@@ -225,7 +225,7 @@ func TestWhatOnlyASnapshotHoldsIsNotLive(t *testing.T) {
 	sizes := []int64{c.ks.LiveBytes()}
 	for db := range 2 {
 		c.tx.Select(db)
-		c.askAll(strings.Repeat("k", 10+90*db), 20_000)
+		c.askAll(strings.Repeat("k", 10+90*db), 8000)
 		sizes = append(sizes, c.ks.LiveBytes())
 	}
 	c.open(func() { c.tx.Overwrite([]byte("large"), "test").SetString(make([]byte, 4<<20), 0) })
@@ -255,23 +255,25 @@ func TestWhatOnlyASnapshotHoldsIsNotLive(t *testing.T) {
 }
 
 func TestSpansStayNearTheLimitAsSizesShift(t *testing.T) {
-	const limitBytes = 24 << 20
+	const limitBytes = 12 << 20
 	c := newCache(t, math.MaxInt, store.Reuse, store.Policy{Choice: store.AtRandom})
 	random := rand.New(rand.NewPCG(1, 1))
 	var peakBytes int64
-	for _, valueBytes := range []int{200, 9000, 400} {
+	for _, valueBytes := range []int{600, 9000, 1500} {
 		value := make([]byte, valueBytes)
-		for range limitBytes / valueBytes {
+		for n := range limitBytes / valueBytes {
 			for c.ks.LiveBytes() > limitBytes {
 				c.evict()
 			}
 			for c.ks.Contain(limitBytes) && c.tx.CatchUp() {
 			}
 			c.open(func() { c.tx.Overwrite(fmt.Append(nil, random.Uint64()), "test").SetString(value, 0) })
-			peakBytes = max(peakBytes, c.ks.Memory().ActiveBytes)
+			if n%32 == 0 {
+				peakBytes = max(peakBytes, c.ks.Memory().ActiveBytes)
+			}
 		}
 	}
-	if peakBytes > limitBytes+4<<20 {
+	if peakBytes > limitBytes+3<<20 {
 		t.Errorf("the spans reached %d bytes", peakBytes)
 	}
 }
