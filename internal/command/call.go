@@ -61,6 +61,8 @@ type Session interface {
 	Reset()
 	// Publish brings the client's Profile up to date.
 	Publish()
+	// Feed makes the connection a replica's, which is sent no more replies.
+	Feed() Feed
 	// SeenOffset returns the journal's offset after the last write that the client
 	// has made, or has waited for, before the running transaction.
 	SeenOffset() uint64

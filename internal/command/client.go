@@ -47,6 +47,7 @@ const Forever = -1
 type Profile struct {
 	Name, LibName, LibVersion string
 	NoEvict                   bool
+	Peer                      Peer
 	Activity
 }
 

@@ -7,8 +7,6 @@ import "strings"
 // applies when its setting differs from the harmless value beside it.
 var unsupported = []struct{ harmless, reason string }{
 	{"loadmodule=", "modules are not supported"},
-	{"replicaof=", "replication is not supported"},
-	{"min-replicas-to-write=0", "replication is not supported"},
 	{"cluster-enabled=no", "cluster mode is not supported"},
 	{"sentinel=", "Sentinel mode is not supported"},
 	{"unixsocketgroup=", "the socket's group cannot be set; use a folder with the setgid bit"},

@@ -26,6 +26,8 @@ type clientList struct {
 	mu     sync.Mutex
 	byID   map[int64]*client
 	lastID int64
+	// relay is the link to the primary, or nil.
+	relay *relay
 
 	accepted, rejected int64
 }
@@ -123,6 +125,9 @@ func (e *Engine) Clients() []*command.Client {
 	for _, c := range e.allClients() {
 		clients = append(clients, &c.Client)
 	}
+	if r := e.currentRelay(); r != nil {
+		clients = append(clients, r.client)
+	}
 	slices.SortFunc(clients, func(a, b *command.Client) int { return cmp.Compare(a.ID, b.ID) })
 	return clients
 }
@@ -138,6 +143,10 @@ func (e *Engine) Client(id int64) *command.Client {
 // Kill disconnects a client, and reports whether it was still connected. At once
 // it leaves the list and can be served no element; its loop closes it soon after.
 func (e *Engine) Kill(id int64) bool {
+	if r := e.takeRelay(id); r != nil {
+		r.Kill()
+		return true
+	}
 	c := e.findClient(id)
 	if c == nil || !e.forget(c) {
 		return false

@@ -41,7 +41,7 @@ func (w *worker) admit(r *request) error {
 		return err
 	case c.Subscribed && !w.reply.RESP3 && !cmd.WhileSubscribed:
 		return command.Errorf("ERR Can't execute '%s': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are allowed in this context", cmd.Spec.Name)
-	case c.Monitor && (flags&(spec.Write|spec.ReadOnly) != 0 || cmd.MayWrite):
+	case (c.Monitor || c.isReplica()) && (flags&(spec.Write|spec.ReadOnly) != 0 || cmd.MayWrite):
 		return errMonitor
 	}
 	if cmd.Spec.Flags&spec.AllowBusy == 0 {

@@ -31,31 +31,15 @@ type Applier struct {
 	relay *relay
 }
 
-// relay passes a primary's stream on to the journal, byte for byte.
-type relay struct {
-	control func(args [][]byte)
-	// queued holds the open transaction.
-	queued []byte
-}
-
 // NewApplier returns one for a log. The engine need not have started.
 func (e *Engine) NewApplier() *Applier {
 	// What a log repeats is not this run's work, so its meter is in no total.
-	return e.newApplier(&meter{}, "")
+	return e.newApplier(&meter{})
 }
 
-// NewRelay returns an Applier for the stream of the primary at addr, which has the
-// given database selected. The journal must be relaying. control is given each
-// REPLCONF, before its bytes count.
-func (e *Engine) NewRelay(addr string, db int, control func(args [][]byte)) *Applier {
-	a := e.newApplier(e.background, addr)
-	a.relay, a.owner.DB = &relay{control: control}, db
-	return a
-}
-
-func (e *Engine) newApplier(m *meter, addr string) *Applier {
+func (e *Engine) newApplier(m *meter) *Applier {
 	w, c := e.newWorker(nil, m), &client{}
-	c.Addr, c.Authenticated, c.parser.MaxBulkBytes = addr, true, store.MaxValueBytes
+	c.Authenticated, c.parser.MaxBulkBytes = true, store.MaxValueBytes
 	w.owner, w.call.Client, w.detached = c, &c.Client, true
 	w.tx.Replay()
 	return &Applier{worker: w}
@@ -91,6 +75,9 @@ func (a *Applier) Apply(stream []byte) (consumed int, err error) {
 	}
 	if err != nil {
 		a.owner.parser.Rewind()
+	}
+	if a.relay != nil {
+		a.publishRelay(consumed)
 	}
 	a.sawLargeInput = true
 	a.forgetInput()
@@ -137,16 +124,14 @@ func (a *Applier) endGroup() {
 		a.helpWithUpkeep()
 	}
 	if a.congested != nil {
-		awaitCall(a.congested.OnceRoom)
+		room := make(chan struct{})
+		a.congested.OnceRoom(func() { close(room) })
+		select {
+		case <-room:
+		case <-a.engine.janitor.stopped: // and the loops with it
+		}
 		a.congested = nil
 	}
-}
-
-// awaitCall returns when the function that it registers has been called.
-func awaitCall(register func(func())) {
-	called := make(chan struct{})
-	register(func() { close(called) })
-	<-called
 }
 
 // take runs or queues one command.
@@ -157,9 +142,9 @@ func (a *Applier) take(r *request, raw []byte) error {
 	}
 	if len(r.args) > 0 && command.Is(r.args[0], "replconf") {
 		if a.relay != nil {
-			a.relay.control(r.args)
+			a.relay.AskedForAck()
 		}
-		r.command, r.err = nil, nil
+		r.command, r.keys, r.err = nil, nil, nil
 	} else if err := a.check(r); err != nil {
 		return err
 	}
@@ -202,20 +187,15 @@ func (a *Applier) check(r *request) error {
 
 // runRequest runs one command, or for EXEC the queue, as a transaction.
 func (a *Applier) runRequest(r *request, raw []byte) (err error) {
-	c, e := a.owner, a.engine
-	if a.relay != nil && e.Journal.Full() {
-		awaitCall(e.Journal.OnceRoom)
-	}
-	if r.command != nil {
-		for busy := a.begin(r); busy != nil; busy = a.begin(r) {
-			c.lockFailures++
-			busy.Wait()
-		}
-		if c.multi == nil {
-			err = a.repeat(r.command, r.args)
-		} else {
-			err = a.repeatQueue()
-		}
+	c := a.owner
+	a.lock(r)
+	switch {
+	case a.relay != nil && a.relay.Context.Err() != nil:
+		err = a.relay.Context.Err()
+	case c.multi != nil:
+		err = a.repeatQueue()
+	case r.command != nil:
+		err = a.repeat(r.command, r.args)
 	}
 	if a.relay != nil && err == nil {
 		if c.multi != nil {
@@ -228,6 +208,23 @@ func (a *Applier) runRequest(r *request, raw []byte) (err error) {
 	}
 	a.commit()
 	return err
+}
+
+// lock takes a request's locks. One with no keys takes some lock all the same, so that
+// whoever holds them all knows that the stream stands still.
+func (a *Applier) lock(r *request) {
+	for {
+		if r.command != nil {
+			if busy := a.begin(r); busy != nil {
+				a.owner.lockFailures++
+				busy.Wait()
+				continue
+			}
+		}
+		if a.tx.HoldAny(); a.relay == nil || !a.yieldIfHalted(a.relay.Context) {
+			return
+		}
+	}
 }
 
 func (a *Applier) repeatQueue() error {
@@ -250,13 +247,10 @@ func (a *Applier) endQueue() {
 // repeat runs a command. That it fails on the data is only logged, as in Redis, whose
 // own streams hold such commands. One that is not understood would lose a change.
 func (a *Applier) repeat(cmd *command.Command, args [][]byte) error {
-	a.reply.Truncate(0)
-	a.invoke(cmd, args)
-	reply := a.reply.Bytes()
-	if len(reply) == 0 || reply[0] != '-' {
+	failure := a.failureOf(cmd, args)
+	if failure == "" {
 		return nil
 	}
-	failure := strings.TrimSpace(string(reply[1:]))
 	if failure == string(command.ErrSyntax) {
 		return fmt.Errorf("the command %q has options that are not supported", cmd.Spec.Name)
 	}
@@ -264,4 +258,14 @@ func (a *Applier) repeat(cmd *command.Command, args [][]byte) error {
 		a.engine.Log.Warn("a replayed command failed", "command", cmd.Spec.Name, "error", failure)
 	}
 	return nil
+}
+
+// failureOf runs a command, and returns its error reply if it has one.
+func (a *Applier) failureOf(cmd *command.Command, args [][]byte) string {
+	a.reply.Truncate(0)
+	a.invoke(cmd, args)
+	if reply := a.reply.Bytes(); len(reply) > 0 && reply[0] == '-' {
+		return strings.TrimSpace(string(reply[1:]))
+	}
+	return ""
 }

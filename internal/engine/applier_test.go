@@ -46,7 +46,7 @@ func TestRelayTakesWholeTransactionsHoweverTheyArrive(t *testing.T) {
 			reader = h.Journal.Follow()
 		})
 		acks, at := 0, 0
-		a := h.NewRelay("primary", 0, func([][]byte) { acks++ })
+		a := h.NewRelay(Upstream{Context: t.Context(), AskedForAck: func() { acks++ }})
 		for end := 0; end < len(log); {
 			end = min(end+step, len(log))
 			consumed, err := a.Apply(log[at:end])

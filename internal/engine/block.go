@@ -108,7 +108,7 @@ func (w *worker) awaitWaiter() {
 	c.state, w.waiter = blocked, nil
 	e := w.engine
 	if wt.timeoutMs > 0 {
-		wt.timer = c.loop.net.After(milliseconds(wt.timeoutMs), func() { e.interrupt(wt, wt.timedOut) })
+		wt.timer = c.loop.net.After(milliseconds(wt.timeoutMs), func() { e.timeOut(wt) })
 	}
 	if wt.awaited.Start != nil {
 		wt.stop = wt.awaited.Start(func(reply func(*resp.Writer) error) {
@@ -126,12 +126,15 @@ func (wt *waiter) isOptional() bool {
 	return wt != nil && (wt.awaited.Start == nil || wt.awaited.TimedOut != nil)
 }
 
-func (wt *waiter) timedOut(reply *resp.Writer) {
-	if wt.awaited.TimedOut != nil {
-		wt.awaited.TimedOut(reply)
-	} else {
-		reply.NullArray()
+// timeOut ends a wait with the reply for that, and reports whether it was still on.
+func (e *Engine) timeOut(wt *waiter) bool {
+	if wt.awaited.TimedOut == nil {
+		return e.interrupt(wt, (*resp.Writer).NullArray)
 	}
+	// It may take locks that are held by those who end waits, so it runs first.
+	reply := resp.Writer{RESP3: wt.reply.RESP3}
+	wt.awaited.TimedOut(&reply)
+	return e.interrupt(wt, func(to *resp.Writer) { *to = reply })
 }
 
 // fail makes an error the reply of a wait that is being interrupted.
@@ -220,5 +223,5 @@ func (e *Engine) Unblock(id int64, withError bool) bool {
 	if withError {
 		return e.interrupt(wt, func(*resp.Writer) { wt.fail(errUnblocked) })
 	}
-	return e.interrupt(wt, wt.timedOut)
+	return e.timeOut(wt)
 }

@@ -44,6 +44,8 @@ type client struct {
 	// wokenEarly is a wait that ended before its detached command had rejoined the loop.
 	wokenEarly *waiter
 	killed     atomic.Bool
+	// feed is set once it is a replica.
+	feed atomic.Pointer[feed]
 
 	// seenOffset is the end of the last write that its replies have shown.
 	seenOffset uint64
@@ -92,6 +94,9 @@ func (c *client) resume() {
 func (c *client) settle() {
 	if c.state == closed {
 		return
+	}
+	if f := c.feed.Load(); f != nil {
+		f.settle()
 	}
 	// A wait that cannot be cancelled has been served, and its reply is on its way.
 	if c.conn.Ended() && (c.paused || c.state == blocked && c.waiter.Load().isOptional() && c.loop.engine.cancelWait(c) || c.state == running && !c.hasBacklog) {

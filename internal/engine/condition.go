@@ -35,6 +35,8 @@ type Role struct {
 	Replica bool
 	// ReadOnly refuses clients' writes, and Stale all that concerns data.
 	ReadOnly, Stale bool
+	// HoldsWrites makes writers wait, and keys stay, while the role is being handed over.
+	HoldsWrites bool
 }
 
 // condition is what keeps a server from taking every command. It never changes; a
@@ -72,8 +74,8 @@ func (e *Engine) RefuseWrites(cause Cause, err error) {
 	e.editCondition(func(c *condition) { c.refusals[cause] = err })
 }
 
-// SetRole changes the role. To become a replica, the caller must hold every lock.
-// Blocked clients are then disconnected, since what they wait for would be a write.
+// SetRole changes the role. To stop writes for certain, the caller must hold every lock.
+// A new replica disconnects its blocked clients, since what they wait for would be a write.
 func (e *Engine) SetRole(role Role) {
 	var demoted bool
 	e.editCondition(func(c *condition) { demoted, c.Role = role.Replica && !c.Replica, role })
@@ -90,10 +92,25 @@ func (e *Engine) SetRole(role Role) {
 	}
 }
 
+// IsReplica reports whether the server follows another.
+func (e *Engine) IsReplica() bool {
+	c := e.conditions.Load()
+	return c != nil && c.Replica
+}
+
+// demotedMeanwhile reports whether a queued write follows a REPLICAOF in its transaction.
+// It would be neither journalled nor undone by a partial sync.
+func (w *worker) demotedMeanwhile(call queuedCall) bool {
+	return w.engine.IsReplica() && (w.condition == nil || !w.condition.Replica) &&
+		(call.command.Spec.Flags&spec.Write != 0 || call.command.MayWriteIf != nil && call.command.MayWriteIf(call.args))
+}
+
 // keepsKeys reports whether expired keys must stay, and none be evicted.
 func (c *condition) keepsKeys() bool {
-	return c != nil && (c.Replica || c.loading || c.refusals[LogFailed] != nil)
+	return c != nil && (c.Replica || c.HoldsWrites || c.loading || c.refusals[LogFailed] != nil)
 }
+
+func (c *condition) holdsWrites() bool { return c != nil && c.HoldsWrites }
 
 func (c *condition) diskFailure() error { return cmp.Or(c.refusals[SaveFailed], c.refusals[LogFailed]) }
 
@@ -116,7 +133,7 @@ func (c *condition) refusal(r *request) error {
 		return nil
 	}
 	switch flags := r.flags(); {
-	case flags&spec.Write != 0 && c.writeRefusal() != nil:
+	case flags&spec.Write != 0 && c.writeRefusal() != nil && !c.HoldsWrites:
 		return c.writeRefusal()
 	case r.command.Spec == &spec.Ping && c.diskFailure() != nil:
 		return c.diskFailure()

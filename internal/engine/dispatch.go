@@ -126,6 +126,9 @@ func (w *worker) mayGoOn(r *request, busy *store.Lock) bool {
 		w.reject(r, err)
 	case w.heldByPause(r):
 		w.tx.Commit()
+	case w.condition.holdsWrites() && r.mayWrite():
+		w.tx.Commit()
+		c.state = parked // until the condition changes
 	case e.Journal.Full() && e.Journal.Writing() && r.mayWrite() && w.condition.writeRefusal() == nil:
 		w.tx.Commit()
 		c.state = parked
@@ -159,9 +162,7 @@ func (w *worker) invoke(cmd *command.Command, args [][]byte) (blocks bool) {
 		blocks = w.handleError(cmd, err, mark)
 	}
 	if !cmd.Simple && (err == nil || blocks) && (cmd.Spec == &spec.FlushAll || cmd.Spec == &spec.FlushDB) {
-		for _, flushed := range w.engine.Table.Flushed {
-			flushed(call)
-		}
+		w.announceFlush()
 	}
 	if taps := w.engine.Table.Taps(); taps != nil || client.Tracker != nil {
 		call.ReplyStart = mark
@@ -177,6 +178,12 @@ func (w *worker) invoke(cmd *command.Command, args [][]byte) (blocks bool) {
 		w.startRun(cmd, args)
 	}
 	return blocks
+}
+
+func (w *worker) announceFlush() {
+	for _, flushed := range w.engine.Table.Flushed {
+		flushed(&w.call)
+	}
 }
 
 // handleError replaces what a handler wrote after mark with its error, unless that

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/quoitdb/quoit/internal/command"
 	"github.com/quoitdb/quoit/internal/stats"
 	"github.com/quoitdb/quoit/internal/store"
 )
@@ -24,10 +25,12 @@ func (e *Engine) AddInfo(info *stats.Registry) {
 }
 
 func (e *Engine) reportClients(r *stats.Report) {
-	var watching, maxInput, maxOutput int
-	clients := e.allClients()
-	for _, c := range clients {
+	var connected, watching, maxInput, maxOutput int
+	for _, c := range e.Clients() {
 		p := c.Profile()
+		if p.Peer != command.Replica {
+			connected++
+		}
 		watching += min(p.Watched, 1)
 		maxInput, maxOutput = max(maxInput, p.InputBytes), max(maxOutput, p.OutputBytes)
 	}
@@ -37,7 +40,7 @@ func (e *Engine) reportClients(r *stats.Report) {
 		blockingKeys += min(k.waiters.Len(), 1)
 		lossKeys += min(k.lossWaiters, 1)
 	})
-	r.Int("connected_clients", int64(len(clients)))
+	r.Int("connected_clients", int64(connected))
 	r.Int("maxclients", e.settings.maxClients.Load())
 	r.Int("client_recent_max_input_buffer", int64(maxInput))
 	r.Int("client_recent_max_output_buffer", int64(maxOutput))

@@ -46,7 +46,7 @@ func (c *client) overLimit() bool {
 		return true
 	}
 	size := int64(c.unsentBytes())
-	if size == 0 {
+	if size == 0 || c.isReplica() {
 		c.overSoftSince = 0
 		return false
 	}
@@ -110,7 +110,7 @@ func (e *Engine) evictClients(limitBytes int64, m *meter) {
 	var total int64
 	for _, c := range e.allClients() {
 		size := c.bufferedBytes.Load()
-		if total += size; size >= smallClientBytes && !c.Profile().NoEvict {
+		if total += size; size >= smallClientBytes && !c.Profile().NoEvict && !c.isReplica() {
 			holders = append(holders, holder{c, size})
 		}
 	}
@@ -136,5 +136,5 @@ func (c *client) isIdle(nowMs int64) bool {
 	}
 	c.movedBytes = moved
 	seconds := c.loop.engine.settings.idleSeconds.Load()
-	return seconds > 0 && (c.state == running && !c.Subscribed && !c.Monitor || c.state == closing) && (nowMs-c.lastActiveMs)/1000 > seconds
+	return seconds > 0 && !c.isReplica() && (c.state == running && !c.Subscribed && !c.Monitor || c.state == closing) && (nowMs-c.lastActiveMs)/1000 > seconds
 }

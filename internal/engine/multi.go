@@ -118,6 +118,10 @@ func (w *worker) Exec() error {
 			w.refuse(call.command, errRightsLost(err))
 			continue
 		}
+		if w.demotedMeanwhile(call) {
+			w.refuse(call.command, errReadOnly)
+			continue
+		}
 		w.invoke(call.command, call.args)
 		w.tx.Step()
 		c.commands++

@@ -61,7 +61,7 @@ func (r *request) mayWrite() bool {
 // heldByPause parks a client if the pause in force covers its request.
 func (w *worker) heldByPause(r *request) bool {
 	c, p := r.client, w.engine.currentPause()
-	if p == nil || !p.all && !r.mayWrite() {
+	if p == nil || !p.all && !r.mayWrite() || c.isReplica() {
 		return false
 	}
 	l := c.loop

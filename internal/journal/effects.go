@@ -12,7 +12,7 @@ const keptEffectBytes = 1 << 20
 // Effects gathers the commands that repeat one transaction's changes.
 type Effects struct {
 	commands        []byte
-	count           int
+	count, messages int
 	firstDB, lastDB int
 }
 
@@ -31,8 +31,17 @@ func (e *Effects) Add(db int, args ...[]byte) {
 	e.lastDB = db
 }
 
+// AddMessage is Add for a command that changes no data.
+func (e *Effects) AddMessage(db int, args ...[]byte) {
+	e.Add(db, args...)
+	e.messages++
+}
+
+// HasChanges reports whether there is more than messages.
+func (e *Effects) HasChanges() bool { return e.count > e.messages }
+
 func (e *Effects) reset() {
-	if e.commands, e.count = e.commands[:0], 0; cap(e.commands) > keptEffectBytes {
+	if e.commands, e.count, e.messages = e.commands[:0], 0, 0; cap(e.commands) > keptEffectBytes {
 		e.commands = nil
 	}
 }

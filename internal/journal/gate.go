@@ -21,7 +21,8 @@ type Gate struct {
 	mu      sync.Mutex
 	holds   []*Hold
 	failure atomic.Pointer[error]
-	wake    atomic.Pointer[func()]
+	// listeners is replaced, never changed.
+	listeners []*func()
 }
 
 // Hold is one party's say over when replies may leave. Any goroutine may use it.
@@ -71,8 +72,9 @@ func (g *Gate) edit(change func()) {
 	}
 	g.safe.Store(safe)
 	g.failure.Store(failure)
+	listeners := g.listeners
 	g.mu.Unlock()
-	if wake := g.wake.Load(); wake != nil {
+	for _, wake := range listeners {
 		(*wake)()
 	}
 }
@@ -108,6 +110,15 @@ func (g *Gate) Failure() error {
 	return nil
 }
 
-// OnChange sets the function that hears when Safe or Failure may have changed. It
-// must neither wait nor use the journal.
-func (g *Gate) OnChange(wake func()) { g.wake.Store(&wake) }
+// OnChange has wake called whenever Safe or Failure may have changed. It must neither
+// wait nor use the journal.
+func (g *Gate) OnChange(wake func()) (stop func()) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.listeners = append(slices.Clip(g.listeners), &wake)
+	return func() {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		g.listeners = slices.DeleteFunc(slices.Clone(g.listeners), func(other *func()) bool { return other == &wake })
+	}
+}

@@ -29,9 +29,10 @@ const (
 // Journal is the stream's writing end. It keeps nothing until it has a Reader.
 type Journal struct {
 	// These are read by every command, and seldom change.
-	writing atomic.Bool
-	full    atomic.Bool
-	Gate    Gate
+	writing    atomic.Bool
+	replicated atomic.Bool
+	full       atomic.Bool
+	Gate       Gate
 
 	mu  sync.Mutex
 	end Mark
@@ -66,6 +67,19 @@ func New() *Journal {
 // only while every partition is locked.
 func (j *Journal) Writing() bool { return j.writing.Load() }
 
+// Replicated reports whether there is a backlog, and so may be replicas.
+func (j *Journal) Replicated() bool { return j.replicated.Load() }
+
+// Reselect makes the server's own stream name its database again, for a reader that
+// cannot be told it.
+func (j *Journal) Reselect() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if !j.relaying {
+		j.end.DB = -1
+	}
+}
+
 // Mark returns the stream's end.
 func (j *Journal) Mark() Mark {
 	j.mu.Lock()
@@ -86,7 +100,8 @@ func (j *Journal) HeldBytes() int64 {
 // Append adds a transaction's effects, empties them, and returns the new offset.
 func (j *Journal) Append(e *Effects) (offset uint64) {
 	j.mu.Lock()
-	if offset = never; !j.closed {
+	// A message takes no lock, so the server may have become a replica meanwhile.
+	if offset = never; !j.closed && !j.relaying {
 		if e.firstDB != j.end.DB {
 			j.write(appendSelect(make([]byte, 0, 40), e.firstDB))
 		}

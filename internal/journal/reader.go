@@ -44,6 +44,7 @@ func (j *Journal) SetBacklog(sizeBytes uint64) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.backlogBytes = sizeBytes
+	j.replicated.Store(sizeBytes > 0)
 	j.noteAudience()
 }
 

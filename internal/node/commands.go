@@ -16,6 +16,7 @@ import (
 	"github.com/quoitdb/quoit/internal/commands/monitoring"
 	"github.com/quoitdb/quoit/internal/commands/persistence"
 	pubsubcmd "github.com/quoitdb/quoit/internal/commands/pubsub"
+	replicationcmd "github.com/quoitdb/quoit/internal/commands/replication"
 	"github.com/quoitdb/quoit/internal/commands/scripting"
 	"github.com/quoitdb/quoit/internal/commands/server"
 	"github.com/quoitdb/quoit/internal/commands/sets"
@@ -42,7 +43,8 @@ func (n *Node) registerCommands(t *command.Table, cfg *config.Config, info *stat
 	monitoring.Register(t, cfg, info, n.engine, n.clock)
 	debug.Register(t, cfg, n.engine, n.keeper, n.engine.Log)
 	settings.Register(t, cfg, info.Reset)
-	persistence.Register(t, n.keeper, nil)
+	persistence.Register(t, n.keeper, n.replication)
+	replicationcmd.Register(t, n.replication)
 	acls.Register(t, guard, info) // after the commands that subscribe
 	introspect.Register(t)        // last, since it describes the others
 }

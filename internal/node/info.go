@@ -1,13 +1,10 @@
 package node
 
 import (
-	"crypto/rand"
-	"encoding/hex"
 	"net"
 	"os"
 	"runtime"
 	"strconv"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -21,8 +18,7 @@ import (
 const backgroundHz = 10
 
 func (n *Node) addInfo(info *stats.Registry, cfg *config.Config) {
-	runID := randomID()
-	info.Add(stats.Server, func(r *stats.Report) { n.reportServer(r, cfg, runID) })
+	info.Add(stats.Server, func(r *stats.Report) { n.reportServer(r, cfg) })
 	info.Add(stats.Memory, n.reportMemory)
 	n.keeper.AddInfo(info)
 	n.engine.AddInfo(info)
@@ -30,18 +26,12 @@ func (n *Node) addInfo(info *stats.Registry, cfg *config.Config) {
 	info.Add(stats.Clients, func(r *stats.Report) { r.Zeroes("cluster_connections") })
 	info.Add(stats.Memory, reportUnusedMemory)
 	info.Add(stats.Stats, reportUnusedStats)
-	info.Add(stats.Replication, func(r *stats.Report) { reportReplication(r, cfg, runID) })
+	n.replication.AddInfo(info)
 	info.Add(stats.CPU, reportCPU)
 	info.Add(stats.Cluster, func(r *stats.Report) { r.Flag("cluster_enabled", false) })
 }
 
-func randomID() string {
-	var id [20]byte
-	_, _ = rand.Read(id[:]) // it never fails
-	return hex.EncodeToString(id[:])
-}
-
-func (n *Node) reportServer(r *stats.Report, cfg *config.Config, runID string) {
+func (n *Node) reportServer(r *stats.Report, cfg *config.Config) {
 	var system unix.Utsname
 	_ = unix.Uname(&system) // it never fails
 	executable, _ := os.Executable()
@@ -53,7 +43,7 @@ func (n *Node) reportServer(r *stats.Report, cfg *config.Config, runID string) {
 	r.Int("arch_bits", strconv.IntSize)
 	r.Text("go_version", runtime.Version())
 	r.Int("process_id", int64(os.Getpid()))
-	r.Text("run_id", runID)
+	r.Text("run_id", n.runID)
 	r.Int("tcp_port", cfg.Int("port").Load())
 	r.Int("server_time_usec", n.Now().UnixMicro())
 	r.Int("uptime_in_seconds", uptimeSeconds)
@@ -123,30 +113,15 @@ func (n *Node) reportMemory(r *stats.Report) {
 // reportUnusedMemory gives the memory of features that the server lacks.
 func reportUnusedMemory(r *stats.Report) {
 	r.Zeroes(`mem_not_counted_for_evict`)
-	r.Zeroes(`mem_replication_backlog mem_total_replication_buffers mem_replica_full_sync_buffer mem_clients_slaves`)
+	r.Zeroes(`mem_replica_full_sync_buffer`)
 	r.Zeroes(`mem_cluster_links mem_cluster_slot_migration_output_buffer mem_cluster_slot_migration_input_buffer
 		mem_cluster_slot_migration_input_buffer_peak`)
 }
 
 // reportUnusedStats gives the counts of what the server never does.
 func reportUnusedStats(r *stats.Report) {
-	r.Zeroes(`total_net_repl_input_bytes total_net_repl_output_bytes sync_full sync_partial_ok sync_partial_err
-		slave_expires_tracked_keys unexpected_error_replies`)
-	r.Text("instantaneous_input_repl_kbps", "0.00")
-	r.Text("instantaneous_output_repl_kbps", "0.00")
+	r.Zeroes(`slave_expires_tracked_keys unexpected_error_replies`)
 	r.Zeroes(`latest_fork_usec total_forks dump_payload_sanitizations`)
-}
-
-func reportReplication(r *stats.Report, cfg *config.Config, replicationID string) {
-	r.Text("role", "master")
-	r.Int("connected_slaves", 0)
-	r.Text("master_failover_state", "no-failover")
-	r.Text("master_replid", replicationID)
-	r.Text("master_replid2", strings.Repeat("0", len(replicationID)))
-	r.Int("master_repl_offset", 0)
-	r.Int("second_repl_offset", -1)
-	r.Int("repl_backlog_size", cfg.Int("repl-backlog-size").Load())
-	r.Zeroes("repl_backlog_active repl_backlog_first_byte_offset repl_backlog_histlen")
 }
 
 func reportCPU(r *stats.Report) {

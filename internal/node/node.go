@@ -22,6 +22,7 @@ import (
 	"github.com/quoitdb/quoit/internal/journal"
 	"github.com/quoitdb/quoit/internal/persist"
 	"github.com/quoitdb/quoit/internal/rdb/save"
+	"github.com/quoitdb/quoit/internal/replication"
 	"github.com/quoitdb/quoit/internal/script"
 	"github.com/quoitdb/quoit/internal/stats"
 	"github.com/quoitdb/quoit/internal/store"
@@ -48,15 +49,18 @@ type Options struct {
 
 // Node is a running server.
 type Node struct {
-	clock     *clock.Clock
-	keyspace  *store.Keyspace
-	users     *acl.Users
-	engine    *engine.Engine
-	listeners *listeners
-	links     *dumps.Links
-	scripts   *script.Engine
-	snapshots *save.Source
-	keeper    *persist.Keeper
+	clock       *clock.Clock
+	keyspace    *store.Keyspace
+	users       *acl.Users
+	engine      *engine.Engine
+	listeners   *listeners
+	links       *dumps.Links
+	scripts     *script.Engine
+	snapshots   *save.Source
+	keeper      *persist.Keeper
+	replication *replication.Manager
+	// runID names this run of the server.
+	runID string
 
 	stopOnce sync.Once
 	// running is held to use the keyspace from outside the engine, and to end it.
@@ -93,7 +97,7 @@ func Listen(options Options) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	n := &Node{users: users, clock: cmp.Or(options.Clock, clock.System()), done: make(chan struct{})}
+	n := &Node{users: users, clock: cmp.Or(options.Clock, clock.System()), runID: replication.NewID(), done: make(chan struct{})}
 	n.keyspace = store.New(int(cfg.Int("databases").Load()), loops)
 	followLimits(cfg, n.keyspace)
 
@@ -108,6 +112,7 @@ func Listen(options Options) (*Node, error) {
 		<-n.keeper.Responsive()
 		n.engine.AcceptAs(conn, user)
 	})
+	n.addReplication()
 	n.addInfo(info, cfg)
 	n.registerCommands(table, cfg, info)
 	for _, rename := range cfg.Renames() {
@@ -132,12 +137,7 @@ func Listen(options Options) (*Node, error) {
 }
 
 func (n *Node) addKeeper(options Options) {
-	n.snapshots = save.NewSource(n.keyspace, options.Config, func() (sources [][]byte) {
-		for _, library := range n.scripts.Libraries.All() {
-			sources = append(sources, []byte(library.Source))
-		}
-		return sources
-	})
+	n.snapshots = save.NewSource(n.keyspace, options.Config, n.scripts.Libraries.Sources)
 	n.snapshots.NowMs = n.clock.NowMs
 	files := options.Disk
 	if files == nil && !options.MemoryOnly {

@@ -10,6 +10,8 @@ import (
 // the node runs on and refused is told why.
 func (n *Node) Shutdown(options persist.StopOptions, refused func(error)) {
 	n.links.Suspend()
+	n.replication.DropUnsynced() // a save would have to wait for their snapshots
+	options.Now = options.Now || !n.replication.HasReplicas()
 	n.keeper.PrepareToStop(options, func(err error) {
 		if err != nil {
 			n.links.Resume()
@@ -39,9 +41,11 @@ func (n *Node) stop(cause error) {
 			n.running.Lock()
 			defer n.running.Unlock()
 			n.closed = true
+			n.replication.Stop()
 			n.listeners.stop()
 			n.engine.Close()
 			n.keeper.Wait()
+			n.replication.Wait()
 			n.keyspace.Close()
 			close(n.done)
 		}()

@@ -47,6 +47,8 @@ type Hooks struct {
 	// Aux returns more facts for a dump or a log's base. It is called at the cut,
 	// under every lock.
 	Aux func(tx *store.Tx) []rdb.Aux
+	// KeepsExpired says, from a dump's first facts, whether to load its expired keys too.
+	KeepsExpired func([]rdb.Aux) bool
 	// Loaded is told what the files said, before any client's command has run.
 	Loaded func(Loaded)
 	// BeforeStop may wait for replicas, while writes are paused, until ctx ends.

@@ -1,6 +1,7 @@
 package persist
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -15,7 +16,6 @@ import (
 	"github.com/quoitdb/quoit/internal/resp"
 	"github.com/quoitdb/quoit/internal/script"
 	"github.com/quoitdb/quoit/internal/store"
-	"github.com/quoitdb/quoit/internal/store/stream"
 )
 
 // quietLoadBytes is the most that is loaded before clients are let in to be told LOADING.
@@ -54,9 +54,8 @@ func (k *Keeper) expect(sizeBytes int64) {
 }
 
 func (k *Keeper) loadOptions() load.Options {
-	retention := stream.Retention{Seconds: int32(k.config.Int("stream-idmp-duration").Load()), Tokens: int32(k.config.Int("stream-idmp-maxsize").Load())}
 	return load.Options{
-		Codec: rdb.Codec{Retention: retention}, NowMs: k.Engine.Clock.NowMs(), IgnoreChecksum: !k.config.Bool("rdbchecksum").Load(),
+		Codec: rdb.CodecFor(k.config), NowMs: k.Engine.Clock.NowMs(), IgnoreChecksum: !k.config.Bool("rdbchecksum").Load(),
 	}
 }
 
@@ -88,7 +87,9 @@ func InstallFunctions(e *engine.Engine, libraries *script.Libraries, sources [][
 func (k *Keeper) loadDump(ctx context.Context, s site) (aux []rdb.Aux, err error) {
 	err = readDump(s, func(r io.Reader, sizeBytes int64) error {
 		k.expect(sizeBytes)
-		result, err := k.loadSnapshot(ctx, r, true)
+		var start bytes.Buffer
+		header, _ := load.Header(io.TeeReader(r, &start)) // loading finds any fault again
+		result, err := k.loadSnapshot(ctx, io.MultiReader(&start, r), k.KeepsExpired == nil || !k.KeepsExpired(header.Aux))
 		aux = result.Aux
 		return err
 	})

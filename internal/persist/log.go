@@ -179,6 +179,11 @@ func (k *Keeper) Replaced(*store.Tx) {
 	if k.openWriter() != nil {
 		k.endLog()
 	}
+	k.Strayed()
+}
+
+// Strayed is told that some changes have been kept from the journal.
+func (k *Keeper) Strayed() {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.wanted {
@@ -186,19 +191,27 @@ func (k *Keeper) Replaced(*store.Tx) {
 	}
 }
 
-// CountSynced returns 1 if the log is on disk as far as a journal offset, and otherwise 0.
-func (k *Keeper) CountSynced(offset uint64) int {
+// SyncedOffset returns how much of the journal is on disk, if the log is active.
+func (k *Keeper) SyncedOffset() (offset uint64, logging bool) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if k.wanted && k.logIsActive() && k.writer.Status().SyncedOffset >= offset {
+	if !k.wanted || !k.logIsActive() {
+		return 0, false
+	}
+	return k.writer.Status().SyncedOffset, true
+}
+
+// Count returns 1 if the log is on disk as far as a journal offset, and otherwise 0.
+func (k *Keeper) Count(offset uint64) int {
+	if synced, logging := k.SyncedOffset(); logging && synced >= offset {
 		return 1
 	}
 	return 0
 }
 
-// WatchSynced asks for the log to be synced as far as an offset, whatever appendfsync
+// Watch asks for the log to be synced as far as an offset, whatever appendfsync
 // says, and calls changed once it is.
-func (k *Keeper) WatchSynced(offset uint64, changed func()) (stop func()) {
+func (k *Keeper) Watch(offset uint64, changed func()) (stop func()) {
 	ctx, stop := context.WithCancel(k.ctx)
 	go func() {
 		for {

@@ -10,15 +10,8 @@ import (
 	"github.com/quoitdb/quoit/internal/store/hash"
 	"github.com/quoitdb/quoit/internal/store/list"
 	"github.com/quoitdb/quoit/internal/store/set"
-	"github.com/quoitdb/quoit/internal/store/stream"
 	"github.com/quoitdb/quoit/internal/store/zset"
 )
-
-// Codec turns the store's values into Redis's format and back.
-type Codec struct {
-	// Retention is the server's for new streams, which one gets if its form states none.
-	Retention stream.Retention
-}
 
 // Decoder builds values in scratch Entries, one after another.
 type Decoder struct {

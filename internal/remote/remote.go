@@ -80,6 +80,11 @@ func (c *Conn) SetTimeout(timeout time.Duration) { c.socket.timeout = timeout }
 // Close closes the connection without waiting for the peer. It may be called again.
 func (c *Conn) Close() { c.socket.close() }
 
+// Addrs returns the connection's own end, and the server's.
+func (c *Conn) Addrs() (local, peer string) {
+	return c.socket.conn.LocalAddr().String(), c.socket.conn.RemoteAddr().String()
+}
+
 // CloseWrite tells the server that no more will be sent.
 func (c *Conn) CloseWrite() error { return c.socket.closeWrite() }
 

@@ -168,12 +168,14 @@ func (l *Libraries) Flush() {
 }
 
 // Dump returns every library's source as a payload that Redis can restore too.
-func (l *Libraries) Dump() []byte {
-	var body []byte
+func (l *Libraries) Dump() []byte { return rdb.SealFunctions(l.Sources()) }
+
+// Sources returns a copy of each library's source.
+func (l *Libraries) Sources() (sources [][]byte) {
 	for _, library := range l.All() {
-		body = rdb.AppendString(append(body, rdb.OpFunction), library.Source)
+		sources = append(sources, []byte(library.Source))
 	}
-	return rdb.Seal(body)
+	return sources
 }
 
 // Restore adds all the libraries of a payload, or none.

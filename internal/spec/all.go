@@ -51,6 +51,8 @@ func All() []*Command {
 
 		&BGRewriteAOF, &BGSave, &LastSave, &Save,
 
+		&Failover, &PSync, &ReplConf, &ReplicaOf, &Role, &SlaveOf, &Sync,
+
 		&ACL,
 
 		&Debug, &HotKeys, &Latency, &Memory, &Monitor, &SlowLog,

@@ -12,12 +12,24 @@ func (tx *Tx) Journal(args ...[]byte) {
 	}
 }
 
+// Forward journals a command that changes no data, such as PUBLISH, if the journal
+// has replicas. No reply waits for it.
+func (tx *Tx) Forward(args ...[]byte) {
+	if tx.ks.journal.Replicated() && tx.Journaling() && !tx.Unjournalled {
+		tx.effects.AddMessage(tx.db, args...)
+	}
+}
+
 // HasEffects reports whether Seal has anything to journal.
 func (tx *Tx) HasEffects() bool { return !tx.effects.Empty() }
 
 func (tx *Tx) appendEffects() {
 	j := tx.ks.journal
+	changes := tx.effects.HasChanges()
 	offset := j.Append(&tx.effects)
+	if tx.unannounced = true; !changes {
+		return
+	}
 	if j.Gate.Guarded() {
 		for _, hash := range tx.written {
 			j.Gate.Mark(hash, offset)
@@ -26,7 +38,7 @@ func (tx *Tx) appendEffects() {
 			j.Gate.MarkAll(offset)
 		}
 	}
-	tx.needsOffset, tx.unannounced = offset, true
+	tx.needsOffset = offset
 	if tx.written, tx.wroteAll = tx.written[:0], false; cap(tx.written) > keptItems {
 		tx.written = nil
 	}

@@ -225,6 +225,13 @@ func (tx *Tx) seize(p uint8) {
 	tx.hold(p)
 }
 
+// HoldAny makes sure that the transaction excludes LockAll. It may wait.
+func (tx *Tx) HoldAny() {
+	for tx.heldCount == 0 && !tx.isOpen && !tx.tryLock(0) {
+		tx.ks.partitions[0].lock.Wait()
+	}
+}
+
 // LockAll makes the open transaction the only one running.
 func (tx *Tx) LockAll() {
 	for p := range Partitions {

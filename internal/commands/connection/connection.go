@@ -13,6 +13,8 @@ import (
 type Clients interface {
 	// Clients returns the connected clients, oldest first.
 	Clients() []*command.Client
+	// IsReplica reports whether the server follows another.
+	IsReplica() bool
 	// Kill disconnects a client and reports whether it was connected.
 	Kill(id int64) bool
 	// Unblock ends a client's wait and reports whether it was blocked.

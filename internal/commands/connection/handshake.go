@@ -96,7 +96,11 @@ func (f *family) hello(c *command.Call) error {
 	r.BulkString("id")
 	r.Int64(c.Client.ID)
 	text("mode", "standalone")
-	text("role", "master")
+	if f.clients.IsReplica() {
+		text("role", "replica")
+	} else {
+		text("role", "master")
+	}
 	r.BulkString("modules")
 	r.Array(0)
 	return nil

@@ -84,6 +84,7 @@ func flagsOf(client *command.Client, p *command.Profile) string {
 		letter byte
 		isSet  bool
 	}{
+		{'S', p.Peer == command.Replica}, {'M', p.Peer == command.Primary},
 		{'O', p.Monitor}, {'P', client.Subscriber.Load().Total() > 0}, {'x', p.Queued >= 0}, {'b', p.Blocked},
 		{'t', tracker != nil}, {'R', tracker.Broken()}, {'B', tracker.Options().Broadcast},
 		{'U', client.Unix}, {'e', p.NoEvict}, {'T', p.NoTouch},
@@ -100,9 +101,13 @@ func typeFilter(name []byte) (filter, error) {
 	switch {
 	case command.Is(name, "normal"), command.Is(name, "pubsub"):
 		subscribed := command.Is(name, "pubsub")
-		return func(client *command.Client) bool { return (client.Subscriber.Load().Total() > 0) == subscribed }, nil
-	case command.Is(name, "master"), command.Is(name, "replica"), command.Is(name, "slave"):
-		return func(*command.Client) bool { return false }, nil
+		return func(client *command.Client) bool {
+			return client.Profile().Peer == 0 && (client.Subscriber.Load().Total() > 0) == subscribed
+		}, nil
+	case command.Is(name, "master"):
+		return func(client *command.Client) bool { return client.Profile().Peer == command.Primary }, nil
+	case command.Is(name, "replica"), command.Is(name, "slave"):
+		return func(client *command.Client) bool { return client.Profile().Peer == command.Replica }, nil
 	}
 	return nil, command.Errorf("ERR Unknown client type '%s'", name)
 }

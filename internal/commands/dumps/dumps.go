@@ -18,7 +18,6 @@ import (
 	"github.com/quoitdb/quoit/internal/spec"
 	"github.com/quoitdb/quoit/internal/stats"
 	"github.com/quoitdb/quoit/internal/store"
-	"github.com/quoitdb/quoit/internal/store/stream"
 )
 
 const (
@@ -31,22 +30,18 @@ const (
 )
 
 type family struct {
-	tokenSeconds, tokenCount *config.Int
-	links                    *Links
+	config *config.Config
+	links  *Links
 }
 
 // Register adds the family's commands.
 func Register(t *command.Table, cfg *config.Config, info *stats.Registry, links *Links) {
-	f := family{cfg.Int("stream-idmp-duration"), cfg.Int("stream-idmp-maxsize"), links}
+	f := family{cfg, links}
 	t.Add(&spec.Dump, f.dump)
 	t.Add(&spec.Restore, f.restore)
 	t.Add(&spec.RestoreAsking, f.restore)
 	t.Add(&spec.Migrate, f.migrate)
 	info.Add(stats.Stats, func(r *stats.Report) { r.Int("migrate_cached_sockets", int64(links.idleCount())) })
-}
-
-func (f family) codec() rdb.Codec {
-	return rdb.Codec{Retention: stream.Retention{Seconds: int32(f.tokenSeconds.Load()), Tokens: int32(f.tokenCount.Load())}}
 }
 
 func (f family) dump(c *command.Call) error {
@@ -63,7 +58,7 @@ func (f family) dump(c *command.Call) error {
 }
 
 func (f family) encode(e *store.Entry) (payload []byte) {
-	form := f.codec().FormOf(e)
+	form := rdb.CodecFor(f.config).FormOf(e)
 	return rdb.SealValue(rdb.AppendValue([]byte{byte(form.Type)}, e, form.Type), form.Version)
 }
 
@@ -118,7 +113,7 @@ func parseDeadlineMs(c *command.Call, timing command.Timing) (int64, error) {
 func (f family) decode(tx *store.Tx, payload []byte) (value *store.Entry, err error) {
 	form, data, err := rdb.UnsealValue(payload)
 	if err == nil {
-		value, _, err = f.codec().CutValue(tx, form, data)
+		value, _, err = rdb.CodecFor(f.config).CutValue(tx, form, data)
 	}
 	switch {
 	case errors.Is(err, rdb.ErrFooter):

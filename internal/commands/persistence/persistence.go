@@ -1,5 +1,5 @@
 // Package persistence is the commands on the dump and the log: SAVE, BGSAVE,
-// BGREWRITEAOF, LASTSAVE and WAITAOF. The work is package persist's; a command
+// BGREWRITEAOF, LASTSAVE, and the waits for copies, WAIT and WAITAOF. The work is package persist's; a command
 // that needs the disk parks its client until that is done.
 package persistence
 
@@ -8,6 +8,7 @@ import (
 
 	"github.com/quoitdb/quoit/internal/command"
 	"github.com/quoitdb/quoit/internal/persist"
+	"github.com/quoitdb/quoit/internal/replication"
 	"github.com/quoitdb/quoit/internal/spec"
 )
 
@@ -20,17 +21,18 @@ const (
 
 type family struct {
 	keeper   *persist.Keeper
-	replicas Copies
+	replicas *replication.Manager
 }
 
 // Register adds the family. FLUSHALL and CONFIG SET must be there already, since
-// they have effects on the files. Replicas may be nil.
-func Register(t *command.Table, keeper *persist.Keeper, replicas Copies) {
+// they have effects on the files.
+func Register(t *command.Table, keeper *persist.Keeper, replicas *replication.Manager) {
 	f := &family{keeper, replicas}
 	t.Add(&spec.Save, f.save)
 	t.Add(&spec.BGSave, f.backgroundSave)
 	t.Add(&spec.BGRewriteAOF, f.rewrite)
 	t.Add(&spec.LastSave, f.lastSave)
+	t.Add(&spec.Wait, f.wait)
 	t.Add(&spec.WaitAOF, f.waitAOF)
 	follow(t.Find([]byte("flushall")), keeper.Flushed)
 	follow(t.Find([]byte("config")).Subcommand([]byte("set")), keeper.Closing)

@@ -4,66 +4,117 @@ import (
 	"math"
 
 	"github.com/quoitdb/quoit/internal/command"
+	"github.com/quoitdb/quoit/internal/replication"
 	"github.com/quoitdb/quoit/internal/resp"
 )
 
-// Copies is some logs of the journal: the server's own, or its replicas'. Any
-// goroutine may call its methods, and neither waits.
-type Copies interface {
-	// CountSynced returns how many have the journal on disk as far as an offset.
-	CountSynced(offset uint64) int
-	// WatchSynced calls changed, until stop, whenever that count may have risen.
-	WatchSynced(offset uint64, changed func()) (stop func())
+const (
+	errWaitOnReplica command.Error = "ERR WAIT cannot be used with replica instances. Please also note that since Redis 4.0 if a " +
+		"replica is configured to be writable (which is not the default) writes to replicas are just local and are not propagated."
+	errWaitAOFOnReplica command.Error = "ERR WAITAOF cannot be used with replica instances. Please also note that writes to " +
+		"replicas are just local and are not propagated."
+)
+
+// copies is some copies of the journal. Any goroutine may call its methods, and neither waits.
+type copies interface {
+	// Count returns how many have the journal as far as an offset.
+	Count(offset uint64) int
+	// Watch calls changed, until stop, whenever that count may have risen.
+	Watch(offset uint64, changed func()) (stop func())
 }
 
-// syncWait is what one WAITAOF asks for, of the server's own log and of its replicas'.
-type syncWait struct {
-	offset uint64
-	copies [2]Copies
-	wanted [2]int
+// demand is a number of copies.
+type demand struct {
+	copies
+	wanted int64
 }
 
-func (s *syncWait) count() (counts [2]int, enough bool) {
-	for i, copies := range s.copies {
-		if copies != nil {
-			counts[i] = copies.CountSynced(s.offset)
-		}
+// copyWait is what one command waits for. With one demand its reply is a count, and
+// with two a pair of them.
+type copyWait struct {
+	offset  uint64
+	demands []demand
+}
+
+func (s *copyWait) count() (counts [2]int, enough bool) {
+	enough = true
+	for i, d := range s.demands {
+		counts[i] = d.Count(s.offset)
+		enough = enough && int64(counts[i]) >= d.wanted
 	}
-	return counts, counts[0] >= s.wanted[0] && counts[1] >= s.wanted[1]
+	return counts, enough
 }
 
-func writeCounts(w *resp.Writer, counts [2]int) {
-	w.Array(2)
-	w.Int(counts[0])
-	w.Int(counts[1])
+func (s *copyWait) write(w *resp.Writer, counts [2]int) {
+	if len(s.demands) > 1 {
+		w.Array(len(s.demands))
+	}
+	for _, count := range counts[:len(s.demands)] {
+		w.Int(count)
+	}
 }
 
-func (s *syncWait) start(finish command.Finish) (stop func()) {
+func (s *copyWait) start(finish command.Finish) (stop func()) {
 	check := func() {
 		if counts, enough := s.count(); enough {
 			finish(func(w *resp.Writer) error {
-				writeCounts(w, counts)
+				s.write(w, counts)
 				return nil
 			})
 		}
 	}
-	var stops []func()
-	for _, copies := range s.copies {
-		if copies != nil {
-			stops = append(stops, copies.WatchSynced(s.offset, check))
-		}
+	var stops [2]func()
+	for i, d := range s.demands {
+		stops[i] = d.Watch(s.offset, check)
 	}
 	check()
 	return func() {
-		for _, stop := range stops {
+		for _, stop := range stops[:len(s.demands)] {
 			stop()
 		}
 	}
 }
 
-func (s *syncWait) report(w *resp.Writer) {
+func (s *copyWait) report(w *resp.Writer) {
 	counts, _ := s.count()
-	writeCounts(w, counts)
+	s.write(w, counts)
+}
+
+func awaitCopies(c *command.Call, timeoutMs int64, demands ...demand) error {
+	s := &copyWait{c.Session.SeenOffset(), demands}
+	if counts, enough := s.count(); enough || !c.MayAwait() {
+		s.write(c.Reply, counts)
+		return nil
+	}
+	return c.Await(command.Awaited{Start: s.start, TimeoutMs: timeoutMs, TimedOut: s.report})
+}
+
+func parseTimeoutMs(c *command.Call, arg []byte) (int64, error) {
+	switch timeoutMs, err := command.Int(arg); {
+	case err != nil:
+		return 0, command.Error("ERR timeout is not an integer or out of range")
+	case timeoutMs < 0:
+		return 0, command.Error("ERR timeout is negative")
+	case timeoutMs > math.MaxInt64-c.Tx.NowMs():
+		return 0, command.Error("ERR timeout is out of range")
+	default:
+		return timeoutMs, nil
+	}
+}
+
+func (f *family) wait(c *command.Call) error {
+	if f.replicas.Engine.IsReplica() {
+		return errWaitOnReplica
+	}
+	replicas, err := command.Int(c.Args[1])
+	if err != nil {
+		return err
+	}
+	timeoutMs, err := parseTimeoutMs(c, c.Args[2])
+	if err != nil {
+		return err
+	}
+	return awaitCopies(c, timeoutMs, demand{replication.Copies{Manager: f.replicas}, replicas})
 }
 
 func (f *family) waitAOF(c *command.Call) error {
@@ -75,21 +126,14 @@ func (f *family) waitAOF(c *command.Call) error {
 	if err != nil {
 		return err
 	}
-	timeoutMs, err := command.Int(c.Args[3])
+	timeoutMs, err := parseTimeoutMs(c, c.Args[3])
 	switch {
 	case err != nil:
-		return command.Error("ERR timeout is not an integer or out of range")
-	case timeoutMs < 0:
-		return command.Error("ERR timeout is negative")
-	case timeoutMs > math.MaxInt64-c.Tx.NowMs():
-		return command.Error("ERR timeout is out of range")
+		return err
+	case f.replicas.Engine.IsReplica():
+		return errWaitAOFOnReplica
 	case local == 1 && !f.keeper.LogWanted():
 		return command.Error("ERR WAITAOF cannot be used when numlocal is set but appendonly is disabled.")
 	}
-	s := &syncWait{c.Session.SeenOffset(), [2]Copies{f.keeper, f.replicas}, [2]int{int(local), replicas}}
-	if counts, enough := s.count(); enough || !c.MayAwait() {
-		writeCounts(c.Reply, counts)
-		return nil
-	}
-	return c.Await(command.Awaited{Start: s.start, TimeoutMs: timeoutMs, TimedOut: s.report})
+	return awaitCopies(c, timeoutMs, demand{f.keeper, local}, demand{replication.Copies{Manager: f.replicas, Synced: true}, int64(replicas)})
 }

@@ -60,6 +60,7 @@ func (f *family) followEvents(t *command.Table, cfg *config.Config) {
 func (f *family) publish(kind pubsub.Kind) command.Handler {
 	return func(c *command.Call) error {
 		c.Reply.Int(f.broker.Publish(c.Outbox, kind, c.Args[1], c.Args[2]))
+		c.Tx.Forward(c.Args...)
 		return nil
 	}
 }

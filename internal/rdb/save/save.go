@@ -22,7 +22,6 @@ import (
 	"github.com/quoitdb/quoit/internal/rdb"
 	"github.com/quoitdb/quoit/internal/spool"
 	"github.com/quoitdb/quoit/internal/store"
-	"github.com/quoitdb/quoit/internal/store/stream"
 	"github.com/quoitdb/quoit/internal/version"
 )
 
@@ -102,12 +101,11 @@ func (s *Source) Cut(ctx context.Context, atCut func(tx *store.Tx) []rdb.Aux, op
 func (s *Source) newSnapshot() *Snapshot {
 	cfg := s.cfg
 	policy := cfg.String("maxmemory-policy").Load()
-	retention := stream.Retention{Seconds: int32(cfg.Int("stream-idmp-duration").Load()), Tokens: int32(cfg.Int("stream-idmp-maxsize").Load())}
 	spoolBytes := int(min(max(s.ks.RoughlyUsedBytes()/spoolDivisor, minSpoolBytes), maxSpoolBytes))
 	snapshot := &Snapshot{
 		source:    s,
 		tx:        s.ks.NewTx(store.Unobserved{}),
-		codec:     rdb.Codec{Retention: retention},
+		codec:     rdb.CodecFor(cfg),
 		encoder:   rdb.Encoder{Compress: cfg.Bool("rdbcompression").Load()},
 		withUsage: strings.HasSuffix(policy, "-lru") || strings.HasSuffix(policy, "-lfu") || strings.HasSuffix(policy, "-lrm"),
 		spool:     spool.New(cfg.String("dir").Load(), spoolBytes),

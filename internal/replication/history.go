@@ -1,0 +1,161 @@
+package replication
+
+import (
+	"crypto/rand"
+	"encoding/hex"
+	"strconv"
+	"strings"
+
+	"github.com/quoitdb/quoit/internal/rdb"
+	"github.com/quoitdb/quoit/internal/replication/upstream"
+)
+
+// history names the stream that has led to the data.
+type history struct {
+	id string
+	// formerID names the same stream as far as formerOffset, or is empty.
+	formerID     string
+	formerOffset int64
+	// shift turns the journal's offsets into the stream's.
+	shift int64
+	// hasBacklog is set while every change is counted. Without that, no other server
+	// shares the history. The backlog starts no earlier than firstOffset.
+	hasBacklog  bool
+	firstOffset int64
+
+	// epoch rises with each failover that a vote decides.
+	epoch uint64
+	// source is the incarnation of the primary that last gave it data, if that is known,
+	// and sourceAddr where that was.
+	source, sourceAddr string
+	// beganEmpty is set if no data was loaded at the start, nor has come from a primary.
+	beganEmpty bool
+	// mayHaveStrayed is set if clients could write to a replica, which journals none of that.
+	mayHaveStrayed bool
+}
+
+func newHistory() history { return history{id: NewID()} }
+
+// NewID returns a random name for a history or a process.
+func NewID() string {
+	var id [upstream.IDBytes / 2]byte
+	_, _ = rand.Read(id[:]) // it never fails
+	return hex.EncodeToString(id[:])
+}
+
+// fork gives the stream a new name from an offset on.
+func (h *history) fork(offset int64, id string) { h.formerID, h.formerOffset, h.id = h.id, offset, id }
+
+// includes reports whether a place is in the history's past, were the stream that long.
+func (h *history) includes(p upstream.Place) bool {
+	return strings.EqualFold(p.ID, h.id) || h.formerID != "" && strings.EqualFold(p.ID, h.formerID) && p.Offset <= h.formerOffset
+}
+
+// The methods from here on need the manager's mutex.
+
+// offset returns the length of the stream.
+func (m *Manager) offset() int64 { return m.streamOffset(m.journal.Offset()) }
+
+func (m *Manager) streamOffset(journalOffset uint64) int64 {
+	return int64(journalOffset) + m.history.shift
+}
+
+// place returns what to ask a primary to continue from.
+func (m *Manager) place() upstream.Place {
+	if !m.history.hasBacklog {
+		return upstream.Place{}
+	}
+	return upstream.Place{ID: m.history.id, Offset: m.offset()}
+}
+
+// beginAt makes the data that of a place, with an empty backlog. It needs every lock.
+func (m *Manager) beginAt(p upstream.Place) {
+	h := &m.history
+	h.id, h.formerID, h.shift = p.ID, "", p.Offset-int64(m.journal.Offset())
+	h.hasBacklog, h.firstOffset = true, p.Offset
+	m.aloneSince = m.now()
+	m.applySettings()
+}
+
+// backlogStart returns the earliest offset that a replica can continue from.
+func (m *Manager) backlogStart() int64 {
+	return max(m.history.firstOffset, m.streamOffset(m.journal.FirstOffset()))
+}
+
+// The names of the facts that are stored with the data. The first three are Redis's.
+const (
+	factID         = "repl-id"
+	factOffset     = "repl-offset"
+	factDB         = "repl-stream-db"
+	factEpoch      = "quoit-epoch"
+	factSource     = "quoit-source"
+	factSourceAddr = "quoit-source-addr"
+)
+
+// Facts returns what to store with the data, for Start. The stream must stand still:
+// every lock is held, or the journal is closed.
+func (m *Manager) Facts() []rdb.Aux {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.facts(m.journal.Offset())
+}
+
+func (m *Manager) facts(journalOffset uint64) (facts []rdb.Aux) {
+	h := &m.history
+	add := func(name, value string) { facts = append(facts, rdb.Aux{Name: name, Value: value}) }
+	if h.hasBacklog {
+		add(factDB, strconv.Itoa(max(m.journal.Mark().DB, 0)))
+		add(factID, h.id)
+		add(factOffset, strconv.FormatInt(m.streamOffset(journalOffset), 10))
+	}
+	if h.epoch != 0 {
+		add(factEpoch, strconv.FormatUint(h.epoch, 10))
+	}
+	if h.source != "" {
+		add(factSource, h.source)
+		add(factSourceAddr, h.sourceAddr)
+	}
+	return facts
+}
+
+// restore takes up a stored history, and returns the database that its stream had selected.
+func (m *Manager) restore(facts []rdb.Aux, exact bool) (db int) {
+	if epoch, err := strconv.ParseUint(factOf(facts, factEpoch), 10, 64); err == nil {
+		m.history.epoch = epoch
+	}
+	if source := factOf(facts, factSource); upstream.IsID(source) {
+		m.history.source, m.history.sourceAddr = source, factOf(facts, factSourceAddr)
+	}
+	id := factOf(facts, factID)
+	offset, err := strconv.ParseUint(factOf(facts, factOffset), 10, 62)
+	if db, valid := m.selectedDB(facts); exact && valid && err == nil && upstream.IsID(id) {
+		m.beginAt(upstream.Place{ID: id, Offset: int64(offset)})
+		return db
+	}
+	return -1
+}
+
+// NeedsExpiredKeys reports whether data that was stored with some facts must be loaded
+// whole. A key leaves a shared history only by a primary's DEL.
+func (m *Manager) NeedsExpiredKeys(facts []rdb.Aux) bool {
+	return factOf(facts, factID) != "" || len(m.config.Words("replicaof").Load()) > 0
+}
+
+// selectedDB returns the database in which the stream after a dump starts.
+func (m *Manager) selectedDB(facts []rdb.Aux) (db int, valid bool) {
+	text := factOf(facts, factDB)
+	if text == "" {
+		return 0, true
+	}
+	db, err := strconv.Atoi(text)
+	return max(db, 0), err == nil && db < m.Engine.Keyspace.Databases()
+}
+
+func factOf(facts []rdb.Aux, name string) (value string) {
+	for _, fact := range facts {
+		if fact.Name == name {
+			value = fact.Value
+		}
+	}
+	return value
+}

@@ -1,0 +1,172 @@
+// Package replication makes a server a primary that feeds replicas, or a replica that
+// follows a primary and may feed its own.
+//
+// A primary's stream is its journal. A replica's journal is its primary's stream, byte
+// for byte, so an offset means the same data on every server that shares a history.
+//
+// The role and the history change only under every lock of the keyspace. A link is
+// cancelled there too, so no byte of an old primary's is applied afterwards.
+//
+// Lock order: the keyspace's, the manager's mutex, then the journal's or a waiter's.
+package replication
+
+import (
+	"context"
+	"crypto/tls"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/quoitdb/quoit/internal/config"
+	"github.com/quoitdb/quoit/internal/engine"
+	"github.com/quoitdb/quoit/internal/journal"
+	"github.com/quoitdb/quoit/internal/rdb"
+	"github.com/quoitdb/quoit/internal/rdb/save"
+	"github.com/quoitdb/quoit/internal/store"
+)
+
+// Storage is the server's own files.
+type Storage interface {
+	// Replaced says, under every lock, that the data no longer follows from the log.
+	Replaced(tx *store.Tx)
+	// Strayed says that the log lacks some changes, and so must be rewritten.
+	Strayed()
+	// SyncedOffset returns how much of the journal is on disk, if there is a log.
+	SyncedOffset() (offset uint64, logging bool)
+}
+
+// Options is what a Manager is built on.
+type Options struct {
+	Engine    *engine.Engine
+	Snapshots *save.Source
+	Storage   Storage
+	// Incarnation names this process.
+	Incarnation string
+	// Functions returns the source of each library, in the open transaction.
+	Functions func() [][]byte
+	// TLS gives the settings for connecting to a primary, or nil for plain TCP.
+	TLS func() *tls.Config
+	// Port gives the one on which other servers can reach this one, if there is one.
+	Port func() string
+}
+
+// Manager is one server's replication.
+type Manager struct {
+	Options
+	config  *config.Config
+	journal *journal.Journal
+	log     *slog.Logger
+	counts  counts
+
+	ctx        context.Context
+	cancel     context.CancelFunc
+	goroutines sync.WaitGroup
+
+	mu      sync.Mutex
+	history history
+	audience
+	// link is nil on a primary, and failover unless one is under way.
+	link     *link
+	failover *failover
+	// role and tooFew are what the engine was last told.
+	role   engine.Role
+	tooFew bool
+}
+
+// New returns a primary with no replicas, which does nothing until Start.
+func New(options Options) *Manager {
+	e := options.Engine
+	m := &Manager{Options: options, config: e.Config, journal: e.Journal, log: e.Log, history: newHistory()}
+	m.ctx, m.cancel = context.WithCancel(context.Background())
+	m.audience.init()
+	m.config.OnChange(func() error {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.applySettings()
+		return nil
+	}, "replica-read-only", "replica-serve-stale-data", "min-replicas-to-write", "min-replicas-max-lag", "repl-backlog-size")
+	return m
+}
+
+// Start takes the role that the settings give, once the data is loaded and before it can
+// change. facts are those that were stored with it, and exact says that it has not changed
+// since. The transaction must hold every lock.
+func (m *Manager) Start(tx *store.Tx, facts []rdb.Aux, exact bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	primary := m.config.Words("replicaof").Load()
+	db := m.restore(facts, exact)
+	m.history.beganEmpty = countKeys(tx) == 0
+	if len(primary) == 0 {
+		if m.history.hasBacklog {
+			m.history.fork(m.offset(), NewID())
+		}
+	} else {
+		m.journal.SetRelaying(true, db)
+		m.startLink(&link{address: Address{primary[0], primary[1]}})
+	}
+	m.applySettings()
+	m.spawn(m.patrol)
+}
+
+// Stop ends every link. It comes after the journal has been closed.
+func (m *Manager) Stop() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.cancel()
+	m.dropReplicas("the server is stopping")
+}
+
+// Wait returns when all its goroutines have ended. It comes after the engine's Close,
+// since one may be waiting for a script.
+func (m *Manager) Wait() { m.goroutines.Wait() }
+
+// spawn starts a goroutine unless the manager is closed. The mutex must be held.
+func (m *Manager) spawn(task func()) (started bool) {
+	if started = m.ctx.Err() == nil; started {
+		m.goroutines.Go(task)
+	}
+	return started
+}
+
+// applySettings tells the engine and the journal what now follows from the settings
+// and the state. The mutex must be held.
+func (m *Manager) applySettings() {
+	role := engine.Role{HoldsWrites: m.failover != nil}
+	if l := m.link; l != nil {
+		role.Replica, role.ReadOnly = true, m.config.Bool("replica-read-only").Load()
+		role.Stale = l.state != connected && !m.config.Bool("replica-serve-stale-data").Load()
+		m.history.mayHaveStrayed = m.history.mayHaveStrayed || !role.ReadOnly
+	}
+	if role != m.role {
+		m.role = role
+		m.Engine.SetRole(role)
+	}
+	if m.history.hasBacklog {
+		m.journal.SetBacklog(uint64(m.config.Int("repl-backlog-size").Load()))
+	}
+	m.countGoodReplicas()
+}
+
+// now reads a clock that tests do not move, since the other server's would not.
+func (m *Manager) now() time.Duration { return m.Engine.Clock.Real() }
+
+func (m *Manager) seconds(setting string) time.Duration {
+	const century = 100 * 365 * 24 * 60 * 60
+	return time.Duration(min(m.config.Int(setting).Load(), century)) * time.Second
+}
+
+func countKeys(tx *store.Tx) (keys int) {
+	for db := range tx.Databases() {
+		keys += tx.Stats(db).Keys
+	}
+	return keys
+}
+
+// notify wakes whoever waits on a channel that holds one value.
+func notify(signal chan<- struct{}) {
+	select {
+	case signal <- struct{}{}:
+	default:
+	}
+}

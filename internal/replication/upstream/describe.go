@@ -1,0 +1,80 @@
+package upstream
+
+import (
+	"strconv"
+	"strings"
+)
+
+// Quoit's extension starts with REPLCONF quoit 1 incarnation ID, which other servers
+// refuse. A Quoit primary answers with some lines in INFO's format. The replica then
+// acknowledges each batch that it applies, unasked.
+const (
+	ExtensionOption   = "quoit"
+	ExtensionVersion  = "1"
+	IncarnationOption = "incarnation"
+)
+
+// Description is what a primary says of itself. One that says nothing has the zero value.
+type Description struct {
+	// Extended is set for one that has Quoit's extension, and Redis for one that is Redis.
+	Extended, Redis bool
+	// Incarnation names its process.
+	Incarnation string
+	// ID and FormerID name its history, and the one that this continues.
+	ID, FormerID string
+	Epoch        uint64
+	// BeganEmpty is set if it is known to have started with no data, and to have
+	// been given none by another server.
+	BeganEmpty bool
+}
+
+// Text returns the extension's answer.
+func (d Description) Text() string {
+	return "run_id:" + d.Incarnation + "\r\nmaster_replid:" + d.ID + "\r\nmaster_replid2:" + d.FormerID +
+		"\r\nepoch:" + strconv.FormatUint(d.Epoch, 10) + "\r\nbegan_empty:" + strconv.FormatBool(d.BeganEmpty) + "\r\n"
+}
+
+func (l *Link) describe() error {
+	if l.options.Incarnation != "" {
+		reply, err := l.conn.Do("REPLCONF", ExtensionOption, ExtensionVersion, IncarnationOption, l.options.Incarnation)
+		if err != nil {
+			return err
+		}
+		if fields := ParseInfo(reply.Text); !reply.IsError() && fields["epoch"] != "" {
+			l.Primary = describedBy(fields)
+			l.Primary.Extended, l.Primary.BeganEmpty = true, fields["began_empty"] == "true"
+			l.Primary.Epoch, err = strconv.ParseUint(fields["epoch"], 10, 64)
+			return err
+		}
+	}
+	// A replica's user need not be allowed INFO.
+	reply, err := l.conn.Do("INFO")
+	if err == nil && !reply.IsError() {
+		fields := ParseInfo(reply.Text)
+		l.Primary = describedBy(fields)
+		l.Primary.Redis = fields["redis_version"] != "" && fields["valkey_version"] == ""
+		// Keys that came from a log's commands are not counted as loaded.
+		l.Primary.BeganEmpty = fields["rdb_last_load_keys_loaded"] == "0" && fields["aof_enabled"] == "0"
+	}
+	return err
+}
+
+func describedBy(fields map[string]string) (d Description) {
+	for name, id := range map[string]*string{"run_id": &d.Incarnation, "master_replid": &d.ID, "master_replid2": &d.FormerID} {
+		if IsID(fields[name]) {
+			*id = fields[name]
+		}
+	}
+	return d
+}
+
+// ParseInfo returns the fields of INFO's reply.
+func ParseInfo(text string) map[string]string {
+	fields := map[string]string{}
+	for line := range strings.Lines(text) {
+		if name, value, found := strings.Cut(strings.TrimSpace(line), ":"); found {
+			fields[name] = value
+		}
+	}
+	return fields
+}
