@@ -25,8 +25,8 @@ const quoit = "quoit"
 type contender struct {
 	name    string
 	command []string
-	// onAllCores is the command that lets it use the load's core too.
-	onAllCores []string
+	// onAllCores is the command that lets it use the load's core too, and onLoadCore only that.
+	onAllCores, onLoadCore []string
 	// persistence is the settings that say what it writes to disk.
 	persistence []string
 }
@@ -54,6 +54,7 @@ func prepareContenders(names []string, buildDir string) ([]contender, error) {
 		contenders = append(contenders, contender{
 			name: name, persistence: peer.NoPersistence(),
 			command:    append([]string{"taskset", "-c", serverCPU}, command...),
+			onLoadCore: append([]string{"taskset", "-c", loadCPU}, command...),
 			onAllCores: append([]string{"taskset", "-c", strings.Join(cpus, ",")}, command...),
 		})
 	}

@@ -76,6 +76,9 @@ func (t *table) markdown(servers []contender) string {
 func tableLine(cells []string) string { return "| " + strings.Join(cells, " | ") + " |" }
 
 func formatFigure(figure float64) string {
+	if figure < 10 {
+		return fmt.Sprintf("%.2f", figure)
+	}
 	if figure < 100 {
 		return fmt.Sprintf("%.1f", figure)
 	}
