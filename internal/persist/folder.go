@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"log/slog"
 	"slices"
 	"sync"
@@ -210,7 +211,9 @@ func (f *folder) admitDump(s site) (fingerprint, error) {
 	f.ledger.Stamp = stamp{} // the next dump could have the same bytes
 	if f.ownDumps = own; f.open != nil {
 		f.ledger.supersede(s.dumpName, own...)
-		err = f.writeLedger(*f.open)
+		if err = f.writeLedger(*f.open); errors.Is(err, fs.ErrNotExist) {
+			err = nil // the log's folder has been taken away, so the dump matters all the more
+		}
 	}
 	f.mu.Unlock()
 	if err == nil && !isOwn && present != "" {

@@ -10,8 +10,9 @@ import (
 
 // The errors of asking for a job that cannot start.
 var (
-	ErrSaving = errors.New("a background save is in progress")
-	errNoDisk = errors.New("this server keeps its data in memory only")
+	ErrSaving      = errors.New("a background save is in progress")
+	errNoDisk      = errors.New("this server keeps its data in memory only")
+	errInterrupted = errors.New("another command has called it off")
 )
 
 const (
@@ -149,6 +150,7 @@ func (k *Keeper) finish(ctx context.Context, j *job, err error) {
 	k.running, k.snapshot, j.ended = nil, nil, true
 	switch {
 	case interrupted:
+		err = errInterrupted
 	case j.kind == backgroundSaveJob:
 		k.record(&k.saves, j, err, retryDelay)
 	case j.kind == rewriteJob:
@@ -240,6 +242,9 @@ func (k *Keeper) submit(kind jobKind, run func(context.Context) error, done func
 	defer k.mu.Unlock()
 	if saving, _ := k.jobs(); saving && kind == saveJob {
 		return ErrSaving
+	}
+	if kind == reloadJob && k.queued(kind) != nil {
+		return errors.New("another reload is waiting") // it may be of the other file, so it cannot be joined
 	}
 	k.enqueue(kind, run, done)
 	return nil

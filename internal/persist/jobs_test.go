@@ -3,6 +3,8 @@ package persist_test
 import (
 	"fmt"
 	"io"
+	"math/rand/v2"
+	"os"
 	"strings"
 	"sync"
 	"syscall"
@@ -190,6 +192,53 @@ func TestHalfAScriptReachesNoFile(t *testing.T) {
 	fsys = fsys.Restart(disktest.LoseNothing, 0)
 	start(t, fsys, logOn).Expect(`"1"`, "GET", "n")
 	expectLoads(t, without(fsys, logFolder), logOff, 1)
+}
+
+func TestAdministrationUnderLoad(t *testing.T) {
+	lines := []string{
+		"SAVE", "BGSAVE", "BGSAVE SCHEDULE", "BGREWRITEAOF", "DEBUG RELOAD", "INFO", "WAITAOF 0 1 1",
+		"CONFIG SET appendonly no", "CONFIG SET appendonly yes", "CONFIG SET appendfsync everysec", "CONFIG SET appendfsync always",
+	}
+	const rounds, writers = 60, 2
+	for seed := range uint64(3) {
+		fsys := disktest.New()
+		s := start(t, fsys, logOn)
+		var clients sync.WaitGroup
+		for i := range uint64(2 * writers) {
+			conn, random := s.connect().Conn, rand.New(rand.NewPCG(seed, i))
+			clients.Go(func() {
+				for range rounds {
+					line := lines[random.IntN(len(lines))]
+					if i < writers {
+						line = "INCR n"
+					}
+					if reply, err := conn.Do(strings.Fields(line)...); err != nil || i < writers && reply.Int == 0 {
+						t.Errorf("%s: %s, %v", line, reply, err)
+						return
+					}
+				}
+			})
+		}
+		clients.Wait()
+		s.ok("CONFIG SET appendonly yes")
+		s.Expect("[(integer) 1, (integer) 0]", "WAITAOF", "1", "0", "0")
+		s.Do("INCR", "n")
+		s.Expect("[(integer) 1, (integer) 0]", "WAITAOF", "1", "0", "0")
+		expectLoads(t, fsys, logOn, rounds*writers+1)
+		s.shutDown()
+		expectLoads(t, fsys, logOff, rounds*writers+1)
+	}
+}
+
+func TestSavingAfterTheLogIsTakenAway(t *testing.T) {
+	dir := t.TempDir()
+	s := start(t, disk.OS{}, "--dir "+dir)
+	s.ok("SET n 1")
+	if err := os.RemoveAll(dir + logFolder); err != nil {
+		t.Fatal(err)
+	}
+	s.shutDown()
+	start(t, disk.OS{}, "--dir "+dir).Expect(`"1"`, "GET", "n")
 }
 
 // slowDisk holds up the reading of a dump after its first megabyte.
