@@ -83,7 +83,7 @@ func TestReplacedDataNeverJoinsTheOldLog(t *testing.T) {
 	increment("52")
 	start(t, fsys.Restart(disktest.LoseNothing, 0), logOn).Expect(`"1"`, "GET", "n")
 	resume()
-	client.Eventually(t, "the new log", func() bool { return k.CountSynced(k.Engine.Journal.Offset()) == 1 })
+	client.Eventually(t, "the new log", func() bool { return k.Count(k.Engine.Journal.Offset()) == 1 })
 	expectLoads(t, fsys, logOn, 52)
 }
 
