@@ -33,6 +33,11 @@ func TestKillsLoseNothing(t *testing.T) {
 	crashRepeatedly(t, testkit.Setting(t, "QUOIT_SEED", 1), testkit.Setting(t, "QUOIT_KILLS", 200), quoit...)
 }
 
+// Without a sync, a reply still waits for its write.
+func TestKillsLoseNothingWithEverysec(t *testing.T) {
+	crashRepeatedly(t, testkit.Setting(t, "QUOIT_SEED", 1), 20, slices.Concat(quoit, []string{"--appendfsync", "everysec"})...)
+}
+
 func TestSnapshotsBalance(t *testing.T) { checkSnapshotsBalance(t, quoit...) }
 
 // Each case does to a site what a faulty server would, and must be caught.
