@@ -10,8 +10,8 @@ const (
 	// and at least minWasteBytes.
 	wasteDivisor  = 20
 	minWasteBytes = 1 << 20
-	// At the memory limit it starts at a fiftieth.
-	tightWasteDivisor = 50
+	// At the memory limit it starts at an eightieth.
+	tightWasteDivisor = 80
 	// There, each step lets the spans grow by about a sixty-fourth of what it walks.
 	recordsStepBytes = 512
 	boxStepBytes     = 64
