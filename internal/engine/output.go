@@ -50,20 +50,36 @@ func (l *loop) noteRelease() {
 func (l *loop) releaseHeld() {
 	l.hasGated.Store(true)
 	safe, failure := l.engine.Journal.Gate.Safe(), l.engine.Journal.Gate.Failure()
-	l.gated = slices.DeleteFunc(l.gated, func(c *client) bool {
-		for len(c.held) > 0 && c.held[0].offset <= safe {
-			c.conn.Send(c.held[0].bytes)
-			c.heldBytes -= len(c.held[0].bytes)
-			c.held[0], c.held = heldReply{}, c.held[1:]
-			c.conn.Schedule() // to be settled once that is written
-		}
-		if len(c.held) > 0 && failure != nil {
+	for _, c := range l.gated {
+		if c.sendHeld(safe); len(c.held) > 0 && failure != nil {
 			c.abandonHeld(failure)
+		}
+	}
+	l.net.Flush()
+	l.gated = slices.DeleteFunc(l.gated, func(c *client) bool {
+		if c.state == closing || c.isReplica() {
+			c.conn.Schedule() // to be settled
+		} else if len(c.held) == 0 {
+			c.enforceLimits()
 		}
 		return len(c.held) == 0
 	})
 	if len(l.gated) == 0 {
 		l.hasGated.Store(false)
+	}
+}
+
+// sendHeld passes on the held output that is safe.
+func (c *client) sendHeld(safeOffset uint64) {
+	sent := 0
+	for ; sent < len(c.held) && c.held[sent].offset <= safeOffset; sent++ {
+		c.conn.Send(c.held[sent].bytes)
+		c.heldBytes -= len(c.held[sent].bytes)
+	}
+	if clear(c.held[:sent]); sent == 1 && len(c.held) == 1 && cap(c.held) == 1 {
+		c.held = c.held[:0] // the usual case, which then allocates less
+	} else {
+		c.held = c.held[sent:]
 	}
 }
 

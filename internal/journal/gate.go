@@ -88,15 +88,18 @@ func raise(v *atomic.Uint64, to uint64) {
 // has appended, no reply will wait for it, and it need not Mark.
 func (g *Gate) Guarded() bool { return g.safe.Load() != math.MaxUint64 }
 
+// Slot returns where a key's last write is noted, for prefetching.
+func (g *Gate) Slot(hash uint64) *atomic.Uint64 { return &g.recent[hash%recentSlots] }
+
 // Mark notes a write to the key with the given hash.
-func (g *Gate) Mark(hash, offset uint64) { raise(&g.recent[hash%recentSlots], offset) }
+func (g *Gate) Mark(hash, offset uint64) { raise(g.Slot(hash), offset) }
 
 // MarkAll notes a write to every key.
 func (g *Gate) MarkAll(offset uint64) { raise(&g.floor, offset) }
 
 // Needs returns the offset that must be safe before a key's state is revealed.
 func (g *Gate) Needs(hash uint64) uint64 {
-	return max(g.recent[hash%recentSlots].Load(), g.floor.Load())
+	return max(g.Slot(hash).Load(), g.floor.Load())
 }
 
 // Safe returns the offset up to which replies may leave.

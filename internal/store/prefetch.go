@@ -8,13 +8,13 @@ import (
 const (
 	hotIndexes    = 256
 	maxGhostHints = 128
-	maxLocks      = 64
+	maxLocks      = 128
 )
 
 // prefetcher is the part of a Tx that fetches ahead for a batch of commands.
 type prefetcher struct {
 	lookups index.Prefetcher
-	// locks holds the addresses of locks, which another core may have used last.
+	// locks holds the addresses of locks and of the gate's slots, which another core may have used last.
 	locks     [maxLocks]arena.Ref
 	lockCount int
 	// ghostHints is how many more hints also fetch the key's ghost. Evictions earn
@@ -52,9 +52,12 @@ func (tx *Tx) Hint(db int, key *Key, member []byte) {
 			database.tables[p].ghosts.expect(key.Hash)
 		}
 	}
-	if tx.lockCount < maxLocks {
+	if tx.lockCount < maxLocks-1 {
 		tx.locks[tx.lockCount] = arena.AddressOf(&tx.ks.partitions[p])
-		tx.lockCount++
+		if tx.lockCount++; tx.ks.journal.Gate.Guarded() {
+			tx.locks[tx.lockCount] = arena.AddressOf(tx.ks.journal.Gate.Slot(key.Hash))
+			tx.lockCount++
+		}
 	}
 }
 
