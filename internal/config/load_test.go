@@ -71,7 +71,7 @@ func TestErrorsSayWhereAndWhy(t *testing.T) {
 		"[server]":              "f:1: expected the name of a setting",
 		"\xff\xfep\x00o\x00":    "f: the file is UTF-16 or binary; save it as UTF-8",
 		"hz 5\nloadmodule a.so": "f:2: loadmodule: modules are not supported",
-		"loadmodule a\nhz 5":     "f:1: loadmodule: modules are not supported",
+		"loadmodule a\nhz 5":    "f:1: loadmodule: modules are not supported",
 		"rename-command a":      "f:1: rename-command: wrong number of arguments",
 		"requirepass my secret": "f:1: requirepass: wrong number of arguments",
 		`requirepass "secret`:   "f:1: unbalanced quotes",

@@ -35,6 +35,8 @@ type Role struct {
 	Replica bool
 	// ReadOnly refuses clients' writes, and Stale all that concerns data.
 	ReadOnly, Stale bool
+	// Evicts makes a replica obey maxmemory after all.
+	Evicts bool
 	// HoldsWrites makes writers wait, and keys stay, while the role is being handed over.
 	HoldsWrites bool
 }
@@ -108,6 +110,12 @@ func (w *worker) demotedMeanwhile(call queuedCall) bool {
 // keepsKeys reports whether expired keys must stay, and none be evicted.
 func (c *condition) keepsKeys() bool {
 	return c != nil && (c.Replica || c.HoldsWrites || c.loading || c.refusals[LogFailed] != nil)
+}
+
+// mayEvict reports whether the server may now remove keys to make room.
+func (e *Engine) mayEvict() bool {
+	c := e.conditions.Load()
+	return e.currentPause() == nil && (!c.keepsKeys() || c.Evicts && !c.loading && !c.HoldsWrites)
 }
 
 func (c *condition) holdsWrites() bool { return c != nil && c.HoldsWrites }

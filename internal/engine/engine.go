@@ -187,11 +187,8 @@ func (e *Engine) ExpireNow() {
 // SetActiveExpiry says whether to remove expired keys that nobody asks for.
 func (e *Engine) SetActiveExpiry(on bool) { e.keepsExpired.Store(!on) }
 
-func (e *Engine) expiresActively() bool { return !e.keepsExpired.Load() && e.mayDropKeys() }
-
-// mayDropKeys reports whether the server may now remove keys of its own accord.
-func (e *Engine) mayDropKeys() bool {
-	return e.currentPause() == nil && !e.conditions.Load().keepsKeys()
+func (e *Engine) expiresActively() bool {
+	return !e.keepsExpired.Load() && e.currentPause() == nil && !e.conditions.Load().keepsKeys()
 }
 
 // errand runs a task, which may wait, on a worker that belongs to no loop.

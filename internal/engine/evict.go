@@ -82,7 +82,7 @@ func (w *worker) spendSlice() {
 	e.freedBytes.Add(freedBytes)
 	// Writers may use half of what was freed above the limit.
 	w.markBytes = max(min(w.markBytes, beforeBytes-freedBytes/2), w.limitBytes)
-	if w.isFull || !e.mayDropKeys() {
+	if w.isFull || !e.mayEvict() {
 		w.markBytes = math.MaxInt64
 	}
 	w.endLap()
@@ -100,15 +100,15 @@ func (w *worker) freeStep() bool {
 		w.sliceSpent = !ks.Reap()
 		return true
 	}
-	if !e.mayDropKeys() {
+	if !e.mayEvict() {
 		return false
 	}
-	evicted, busy := w.tx.Evict(e.mayDropKeys)
+	evicted, busy := w.tx.Evict(e.mayEvict)
 	// No reply waits for this: one that reveals the key's absence depends on the key.
 	w.commit()
 	w.obstacle, w.sliceSpent = busy, busy != nil
 	// Others may have evicted the last keys, and made room by it.
-	w.isFull = !evicted && busy == nil && !ks.HasGarbage() && ks.LiveBytes() > w.limitBytes && e.mayDropKeys()
+	w.isFull = !evicted && busy == nil && !ks.HasGarbage() && ks.LiveBytes() > w.limitBytes && e.mayEvict()
 	return !w.isFull
 }
 

@@ -233,3 +233,18 @@ func TestPausedWriteIsNotRefused(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestReplicaEvictsOnlyIfToldTo(t *testing.T) {
+	const keys = 4000
+	primary := embedded.Start(t)
+	writer := client.Connect(t, primary.Addr)
+	onKeys(t, writer, "SET", "k", keys, strings.Repeat("v", 500))
+	host, port, _ := strings.Cut(primary.Addr, ":")
+	replica := client.Connect(t, embedded.With("--maxmemory", "1mb", "--maxmemory-policy", "allkeys-lru", "--replicaof", host, port)(t).Addr)
+	client.Eventually(t, "the sync", func() bool { return replica.Do("DBSIZE").Int == keys })
+	if left := onKeys(t, replica, "EXISTS", "k", keys); left != keys {
+		t.Fatalf("%d keys are left", left)
+	}
+	replica.Expect("OK", "CONFIG", "SET", "replica-ignore-maxmemory", "no")
+	client.Eventually(t, "eviction", func() bool { return replica.Do("DBSIZE").Int < keys/2 })
+}

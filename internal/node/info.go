@@ -107,12 +107,12 @@ func (n *Node) reportMemory(r *stats.Report) {
 	r.Int("allocator_frag_bytes", m.ReclaimableBytes)
 	r.Textf("mem_fragmentation_ratio", "%.2f", stats.Ratio(m.ResidentBytes, m.UsedBytes))
 	r.Int("mem_fragmentation_bytes", m.ResidentBytes-m.UsedBytes)
+	r.Int("mem_not_counted_for_evict", max(n.keyspace.RoughlyUsedBytes()-n.keyspace.LiveBytes(), 0))
 	r.Int("mem_clients_normal", m.ClientBytes)
 }
 
 // reportUnusedMemory gives the memory of features that the server lacks.
 func reportUnusedMemory(r *stats.Report) {
-	r.Zeroes(`mem_not_counted_for_evict`)
 	r.Zeroes(`mem_replica_full_sync_buffer`)
 	r.Zeroes(`mem_cluster_links mem_cluster_slot_migration_output_buffer mem_cluster_slot_migration_input_buffer
 		mem_cluster_slot_migration_input_buffer_peak`)

@@ -84,7 +84,7 @@ func New(options Options) *Manager {
 		defer m.mu.Unlock()
 		m.applySettings()
 		return nil
-	}, "replica-read-only", "replica-serve-stale-data", "min-replicas-to-write", "min-replicas-max-lag", "repl-backlog-size")
+	}, "replica-read-only", "replica-ignore-maxmemory", "replica-serve-stale-data", "min-replicas-to-write", "min-replicas-max-lag", "repl-backlog-size")
 	return m
 }
 
@@ -136,7 +136,8 @@ func (m *Manager) applySettings() {
 	if l := m.link; l != nil {
 		role.Replica, role.ReadOnly = true, m.config.Bool("replica-read-only").Load()
 		role.Stale = l.state != connected && !m.config.Bool("replica-serve-stale-data").Load()
-		m.history.mayHaveStrayed = m.history.mayHaveStrayed || !role.ReadOnly
+		role.Evicts = !m.config.Bool("replica-ignore-maxmemory").Load()
+		m.history.mayHaveStrayed = m.history.mayHaveStrayed || !role.ReadOnly || role.Evicts
 	}
 	if role != m.role {
 		m.role = role

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/quoitdb/quoit/internal/command"
-	"github.com/quoitdb/quoit/internal/spec"
 	"github.com/quoitdb/quoit/internal/resp"
+	"github.com/quoitdb/quoit/internal/spec"
 )
 
 // Flags is what a program declares about itself.
