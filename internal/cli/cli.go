@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"regexp"
 
 	"github.com/alecthomas/kong"
 
@@ -15,6 +16,7 @@ import (
 type commands struct {
 	Serve   serveCommand     `cmd:"" passthrough:"" help:"Run a server. It takes what redis-server takes: [redis.conf] [--setting value ...]."`
 	Check   checkCommand     `cmd:"" help:"Verify and summarise a dump or a log. The exit status is 1 if it is damaged."`
+	Import  importCommand    `cmd:"" help:"Copy a server, a cluster or a dump into a server or a cluster."`
 	Version kong.VersionFlag `short:"v" help:"Print the version."`
 }
 
@@ -40,7 +42,8 @@ func Run(ctx context.Context, argv []string) error {
 	}
 	command, err := parser.Parse(args)
 	if err != nil {
-		return fmt.Errorf("%w; see quoit --help", err)
+		// The parser repeats an argument that it did not expect, which may be a URL with a password.
+		return fmt.Errorf("%s; see quoit --help", regexp.MustCompile(`://.*@`).ReplaceAllString(err.Error(), "://...@"))
 	}
 	return command.Run()
 }

@@ -24,7 +24,7 @@ const layers = `
 	cmd
 	. ring
 	internal/cli internal/web
-	internal/check
+	internal/check internal/importer
 	internal/node
 	internal/commands
 	internal/cluster internal/sentinel internal/proxy
