@@ -251,8 +251,11 @@ func (a *Applier) repeat(cmd *command.Command, args [][]byte) error {
 	if failure == "" {
 		return nil
 	}
-	if failure == string(command.ErrSyntax) {
+	switch command.Error(failure) {
+	case command.ErrSyntax:
 		return fmt.Errorf("the command %q has options that are not supported", cmd.Spec.Name)
+	case command.ErrNoSuchDB:
+		return fmt.Errorf("the command %q needs more databases, but the databases setting is %d", cmd.Spec.Name, a.tx.Databases())
 	}
 	if a.failures++; a.failures <= loggedFailures {
 		a.engine.Log.Warn("a replayed command failed", "command", cmd.Spec.Name, "error", failure)

@@ -71,6 +71,9 @@ func TestReplayRefusesWhatItCannotRepeat(t *testing.T) {
 	for bad, want := range map[string]string{
 		string(stream("JSON.SET k $ 1")):      "unknown command 'JSON.SET'",
 		string(stream("SELECT 16")):           `it selects database "16", but the databases setting is 16`,
+		string(stream("COPY a b DB 16")):      "the databases setting is 16",
+		string(stream("MOVE a 16")):           "the databases setting is 16",
+		string(stream("SWAPDB 0 16")):         "the databases setting is 16",
 		string(stream("SET a")):               "wrong number of arguments",
 		string(stream("SET a 2 NEWOPTION")):   "not supported",
 		string(stream("EXEC")):                "EXEC out of turn",
