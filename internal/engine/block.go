@@ -195,10 +195,8 @@ func (wt *waiter) wake() {
 	if c.resume(); wt.closes && c.state == running {
 		c.state = closing
 	}
-	if wt.awaited.Start != nil {
-		wt.needsOffset = c.seenOffset // the command may have written before it waited
-	}
-	c.deliver(&wt.reply, wt.needsOffset)
+	// The command may have written before it waited, and a timeout shows that its keys were empty.
+	c.deliver(&wt.reply, max(wt.needsOffset, c.seenOffset))
 	c.receiveLater()
 }
 

@@ -112,6 +112,19 @@ func TestGateHoldsWhateverRevealsAnUnsafeWrite(t *testing.T) {
 	h.expectSilence(onlooker)
 	gate.Release(h.Journal.Offset())
 	h.expect(onlooker, "(nil)")
+
+	// A timeout says that the list was empty.
+	written(writer, "RPUSH", "jobs", "y")
+	gate.Release(h.Journal.Offset())
+	written(writer, "LPOP", "jobs")
+	popper.Send("BLPOP", "jobs", "0")
+	h.awaitBlocked(1)
+	for _, c := range h.Clients() {
+		h.Unblock(c.ID, false)
+	}
+	h.expectSilence(popper)
+	gate.Release(h.Journal.Offset())
+	h.expect(popper, "(nil array)")
 }
 
 func TestLongCommandMayGoOnToBlock(t *testing.T) {

@@ -102,6 +102,9 @@ func (g *Gate) Needs(hash uint64) uint64 {
 	return max(g.Slot(hash).Load(), g.floor.Load())
 }
 
+// Floor is Needs for what belongs to no key.
+func (g *Gate) Floor() uint64 { return g.floor.Load() }
+
 // Safe returns the offset up to which replies may leave.
 func (g *Gate) Safe() uint64 { return g.safe.Load() }
 

@@ -81,6 +81,13 @@ func (tx *Tx) ChangedEverything() {
 	tx.wroteAll = tx.Journaling()
 }
 
+// DependOnKeyless notes that the reply may reveal a change that ChangedEverything was told of.
+func (tx *Tx) DependOnKeyless() {
+	if gate := &tx.ks.journal.Gate; tx.Journaling() && gate.Guarded() {
+		tx.needsOffset = max(tx.needsOffset, gate.Floor())
+	}
+}
+
 // report passes a change to the gate and to the key's observers.
 func (tx *Tx) report(db int, key *Key, event Event) {
 	if tx.Journaling() {

@@ -12,6 +12,7 @@ import (
 const engineName = "LUA"
 
 func (f family) fcall(c *command.Call, readOnly bool) error {
+	c.Tx.DependOnKeyless()
 	program := f.Libraries.Find(c.Args[1])
 	if program == nil {
 		return command.Error("ERR Function not found")
@@ -25,6 +26,14 @@ func (f family) fcall(c *command.Call, readOnly bool) error {
 
 // changed counts a change to the libraries, so that the command is journalled.
 func changed(c *command.Call) { c.Tx.ChangedEverything() }
+
+// showsLibraries makes a handler's reply, even an error, wait until the last change to them is safe.
+func showsLibraries(handler command.Handler) command.Handler {
+	return func(c *command.Call) error {
+		c.Tx.DependOnKeyless()
+		return handler(c)
+	}
+}
 
 func errTooManyOptions(c *command.Call) error {
 	return command.Errorf("ERR unknown subcommand or wrong number of arguments for '%.128s'. Try FUNCTION HELP.", c.Args[1])

@@ -24,18 +24,18 @@ func Register(t *command.Table, engine *script.Engine, info *stats.Registry) {
 	t.Add(&spec.ScriptFlush, f.flushScripts).Open()
 	t.Add(&spec.ScriptLoad, f.loadScript).Open()
 
-	t.Add(&spec.FunctionDelete, f.delete).Open()
-	t.Add(&spec.FunctionDump, f.dump).Open()
+	t.Add(&spec.FunctionDelete, showsLibraries(f.delete)).Open()
+	t.Add(&spec.FunctionDump, showsLibraries(f.dump)).Open()
 	t.Add(&spec.FunctionFlush, f.flushLibraries).Open()
-	t.Add(&spec.FunctionList, f.list).Open()
-	t.Add(&spec.FunctionLoad, f.loadLibrary).Open()
-	t.Add(&spec.FunctionRestore, f.restore).Open()
+	t.Add(&spec.FunctionList, showsLibraries(f.list)).Open()
+	t.Add(&spec.FunctionLoad, showsLibraries(f.loadLibrary)).Open()
+	t.Add(&spec.FunctionRestore, showsLibraries(f.restore)).Open()
 
 	// These wait for a running script until it is overdue, so a brief one is never killed.
 	waits := func([][]byte) bool { return f.Overdue() == nil }
 	t.Add(&spec.ScriptKill, f.kill(script.Script)).OpenIf(waits)
 	t.Add(&spec.FunctionKill, f.kill(script.Function)).OpenIf(waits)
-	t.Add(&spec.FunctionStats, f.stats).OpenIf(waits)
+	t.Add(&spec.FunctionStats, showsLibraries(f.stats)).OpenIf(waits)
 
 	info.Add(stats.Memory, f.reportMemory)
 	info.Add(stats.Stats, func(r *stats.Report) { r.Int("evicted_scripts", f.Scripts.Evicted.Load()) })
