@@ -57,15 +57,16 @@ func (c *Capture) isAhead(hash uint64) bool { return c != nil && positionOf(hash
 // Step saves at most one segment's entries, and reports whether the capture has ended.
 func (c *Capture) Step() (done bool) {
 	s := c.table.dir.Load().segment(c.from)
-	// A merge may have joined the segment to one that has been passed.
+	// A merge may have joined the segment to one that has been passed. The entries
+	// from that one get no mark, since a split could put them out of every step's reach.
 	start, _ := s.bounds(c.from)
 	merged, savedBytes := start != uint64(c.from), 0
 	return s.walk(0, s.buckets(), savedMark, 0, func(b *bucket, slot int) bool {
 		it := b.item(slot)
 		if !merged || c.isAhead(Hash(c.table.keyOf(it.ref()))) {
 			savedBytes += c.save(it.ref())
+			b.setItem(slot, it|savedMark)
 		}
-		b.setItem(slot, it|savedMark)
 		return savedBytes < stepBytes
 	}) && c.Skip()
 }
