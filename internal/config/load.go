@@ -183,6 +183,13 @@ func (l *loader) pair(name, text string) error {
 
 func (l *loader) directive(s *cell, name string, args []string, origin string) error {
 	isList := s.kind.shape == wordsShape
+	if len(args) == 0 && name == "save" {
+		// A template with no rules leaves this. It drops the default ones, but none that was stated.
+		if l.value(s).origin != "" {
+			return nil
+		}
+		return l.set(s, name, nil, origin)
+	}
 	if len(args) == 0 || len(args) > 1 && !isList {
 		return errArgumentCount
 	}

@@ -126,6 +126,15 @@ func TestSaveLinesAddUp(t *testing.T) {
 	}
 }
 
+func TestBareSaveLineDropsOnlyTheDefaultRules(t *testing.T) {
+	c := New()
+	must(t, c.LoadText("f", "SAVE \n"))
+	expect(t, c, "save", "", "appendonly", "no")
+	c = New()
+	must(t, c.LoadText("f", "save 60 1\nsave\n"))
+	expect(t, c, "save", "60 1", "appendonly", "yes")
+}
+
 // FuzzFile checks that whatever loads is written back as text that loads the same.
 func FuzzFile(f *testing.F) {
 	f.Add("bind a 'b c'\nrequirepass \"\\x00\\n\\\"\"\r\nsave 1 2\nsave 3 4\nslaveof no one\nmaxmemory-clients 5%")
