@@ -30,7 +30,8 @@ type Files interface {
 }
 
 type subcommand struct {
-	// usage is the name, then a word for each argument, in brackets if it is optional.
+	// usage is the name, then a word for each argument, in brackets if it is optional
+	// and with dots if it repeats.
 	usage, summary string
 	run            command.Handler
 }
@@ -38,6 +39,9 @@ type subcommand struct {
 func (s subcommand) matches(args [][]byte) bool {
 	words := strings.Fields(s.usage)
 	spare := len(words) - len(args)
+	if strings.HasSuffix(s.usage, "...]") {
+		spare = max(spare, 0)
+	}
 	return command.Is(args[0], strings.ToLower(words[0])) && spare >= 0 && spare <= strings.Count(s.usage, "[")
 }
 
@@ -54,6 +58,8 @@ type family struct {
 func Register(t *command.Table, cfg *config.Config, engine Engine, files Files, log *slog.Logger) {
 	f := &family{table: t, enabled: cfg.String("enable-debug-command"), engine: engine, files: files, log: log}
 	f.subcommands = []subcommand{
+		{"DIGEST", "Sum up all the data, as Redis does.", digestAll},
+		{"DIGEST-VALUE [key...]", "Sum up each key's value.", digestValues},
 		{"ERROR text", "Reply with the given error.", replyError},
 		{"LOADAOF", "Replace the data with what the log holds.", f.loadLog},
 		{"LOG message", "Write to the server's log.", f.writeLog},

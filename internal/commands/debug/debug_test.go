@@ -42,6 +42,27 @@ func checkSubcommands(t *testing.T, addr string) {
 	}
 }
 
+func TestDigests(t *testing.T) {
+	checkDigests(t, embedded.With("--enable-debug-command", "yes")(t).Addr)
+}
+
+// checkDigests expects the sums that Redis gives.
+func checkDigests(t *testing.T, addr string) {
+	c, nothing := client.Connect(t, addr), strings.Repeat("0", 40)
+	c.Expect(nothing, "DEBUG", "DIGEST")
+	for _, line := range []string{
+		"SET timed 1 EX 1000", "RPUSH list a 2 a", "SADD set a 1 b", "ZADD zset 0.1 a 1e30 b -inf c", "SELECT 3",
+		"HSET hash a 1 b 2", "HEXPIRE hash 1000 FIELDS 1 a", "XADD stream 1-2 a 1 b 2", "XADD stream 3-0 c 3", "SET timed 1",
+	} {
+		if reply := c.Do(strings.Fields(line)...); reply.IsError() {
+			t.Fatalf("%s: %s", line, reply)
+		}
+	}
+	c.Expect("3d0a9411ad3a472645a61fccc9c00e68775acde2", "DEBUG", "DIGEST")
+	c.Expect("[c07db73128914a41e685572f9d83e5ec946f598d, "+nothing+"]", "DEBUG", "DIGEST-VALUE", "hash", "list")
+	c.Expect("[]", "DEBUG", "DIGEST-VALUE")
+}
+
 func TestActiveExpiryCanBeTurnedOff(t *testing.T) {
 	server := embedded.With("--enable-debug-command", "yes")(t)
 	c := client.Connect(t, server.Addr)

@@ -11,3 +11,7 @@ import (
 func TestSubcommandsOnRedis(t *testing.T) {
 	checkSubcommands(t, peer.StartRedis(t, "--enable-debug-command", "local").Addr)
 }
+
+func TestDigestsOnRedis(t *testing.T) {
+	checkDigests(t, peer.StartRedis(t, "--enable-debug-command", "local").Addr)
+}
