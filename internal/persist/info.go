@@ -15,6 +15,13 @@ func (k *Keeper) AddInfo(info *stats.Registry) {
 		defer k.mu.Unlock()
 		r.Int("mem_aof_buffer", k.unwrittenBytes())
 	})
+	info.Add(stats.Server, func(r *stats.Report) {
+		k.mu.Lock()
+		defer k.mu.Unlock()
+		if k.endReplicaWait != nil {
+			r.Int("shutdown_in_milliseconds", max(time.Until(k.replicaWaitDeadline).Milliseconds(), 0))
+		}
+	})
 	info.OnReset(func() {
 		k.mu.Lock()
 		defer k.mu.Unlock()

@@ -80,8 +80,9 @@ type Keeper struct {
 	// queue has at most one job of each kind.
 	queue   []*job
 	running *job
-	// endReplicaWait is set while a stop is waiting for replicas.
-	endReplicaWait context.CancelCauseFunc
+	// endReplicaWait is set while a stop is waiting for replicas, until the deadline.
+	endReplicaWait      context.CancelCauseFunc
+	replicaWaitDeadline time.Time
 	// forcedPast is why the last save failed, if the server is stopping all the same.
 	forcedPast error
 	refusals   [2]error

@@ -37,6 +37,7 @@ func (k *Keeper) PrepareToStop(o StopOptions, done func(error)) {
 		k.enqueue(stopJob, func(ctx context.Context) error { return k.prepareToStop(ctx, o, saves) }, done)
 		if o.Now && k.endReplicaWait != nil {
 			k.endReplicaWait(nil)
+			k.endReplicaWait = nil // it is too late to abort
 		}
 	}
 	k.mu.Unlock()
@@ -104,6 +105,7 @@ func (k *Keeper) awaitReplicas(ctx context.Context) bool {
 	defer end(nil)
 	k.mu.Lock()
 	k.endReplicaWait = end
+	k.replicaWaitDeadline, _ = ctx.Deadline()
 	k.mu.Unlock()
 	k.BeforeStop(ctx)
 	k.mu.Lock()
@@ -112,14 +114,20 @@ func (k *Keeper) awaitReplicas(ctx context.Context) bool {
 	return !errors.Is(context.Cause(ctx), errStopAborted)
 }
 
-// AbortStop calls off a stop that is waiting for replicas, and reports whether there was one.
+// AbortStop calls off a stop that is waiting for replicas, with any that were asked for
+// meanwhile, and reports whether there was one.
 func (k *Keeper) AbortStop() bool {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if k.endReplicaWait != nil {
-		k.endReplicaWait(errStopAborted)
+	if k.endReplicaWait == nil {
+		return false
 	}
-	return k.endReplicaWait != nil
+	k.endReplicaWait(errStopAborted)
+	if later := k.queued(stopJob); later != nil {
+		k.running.waiters = append(k.running.waiters, later.waiters...)
+		k.queue = slices.DeleteFunc(k.queue, func(j *job) bool { return j == later })
+	}
+	return true
 }
 
 // pause holds back writes, or all commands. unpause puts back any pause that a client had asked for.
