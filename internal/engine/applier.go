@@ -213,6 +213,7 @@ func (a *Applier) runRequest(r *request, raw []byte) (err error) {
 // lock takes a request's locks. One with no keys takes some lock all the same, so that
 // whoever holds them all knows that the stream stands still.
 func (a *Applier) lock(r *request) {
+	changes := r.command != nil && r.command.Spec != &spec.Ping && r.command.Spec != &spec.Select
 	for {
 		if r.command != nil {
 			if busy := a.begin(r); busy != nil {
@@ -221,7 +222,7 @@ func (a *Applier) lock(r *request) {
 				continue
 			}
 		}
-		if a.tx.HoldAny(); a.relay == nil || !a.yieldIfHalted(a.relay.Context) {
+		if a.tx.HoldAny(); a.relay == nil || !a.yieldIfHalted(a.relay.Context, changes) {
 			return
 		}
 	}

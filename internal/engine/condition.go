@@ -109,7 +109,16 @@ func (w *worker) demotedMeanwhile(call queuedCall) bool {
 
 // keepsKeys reports whether expired keys must stay, and none be evicted.
 func (c *condition) keepsKeys() bool {
-	return c != nil && (c.Replica || c.HoldsWrites || c.loading || c.refusals[LogFailed] != nil)
+	return c != nil && c.Replica || c.keepsLocalKeys()
+}
+
+// keepsLocalKeys is keepsKeys for those that a replica's own clients have given deadlines.
+func (c *condition) keepsLocalKeys() bool {
+	return c != nil && (c.HoldsWrites || c.loading || c.refusals[LogFailed] != nil)
+}
+
+func (e *Engine) expiresLocalKeys() bool {
+	return !e.keepsExpired.Load() && e.currentPause() == nil && !e.conditions.Load().keepsLocalKeys()
 }
 
 // mayEvict reports whether the server may now remove keys to make room.

@@ -73,7 +73,7 @@ func (w *worker) execute(r *request) bool {
 	}
 	// A pause or a new role begins under every lock, so one that is not seen here begins later.
 	e := w.engine
-	tx.KeepExpired, w.condition = false, e.conditions.Load()
+	tx.KeepExpired, tx.Local, w.condition = false, false, e.conditions.Load()
 	if busy != nil || e.pause.Load() != nil || w.condition != nil || e.Journal.Full() {
 		if !w.mayGoOn(r, busy) {
 			return c.state != parked
@@ -134,6 +134,7 @@ func (w *worker) mayGoOn(r *request, busy *store.Lock) bool {
 		c.state = parked
 		e.Journal.OnceRoom(c.wakeUp)
 	default:
+		w.tx.Local = w.condition != nil && w.condition.Replica
 		w.tx.KeepExpired = (e.pause.Load() != nil || w.condition.keepsKeys()) && (!r.mayWrite() || w.condition.writeRefusal() != nil)
 		return true
 	}

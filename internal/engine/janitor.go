@@ -62,6 +62,7 @@ func (j *janitor) round() {
 	ks := j.engine.Keyspace
 	j.sample()
 	j.sweep()
+	j.sweepLocal()
 	j.pace(func(time.Duration) bool { return ks.Reap() })
 	j.evict()
 	// Garbage that is half freed would only look like waste.
@@ -110,6 +111,20 @@ func (j *janitor) sweep() {
 		congested := w.congested != nil
 		w.congested = nil
 		return !result.Done && !congested && (spent < idleSweepBudget || expired*staleDivisor >= checked)
+	})
+}
+
+// sweepLocal expires the keys that a writable replica's own clients have given deadlines.
+func (j *janitor) sweepLocal() {
+	w := j.worker
+	j.pace(func(time.Duration) bool {
+		w.startLap()
+		more := w.tx.SweepLocal(j.engine.expiresLocalKeys)
+		w.commit()
+		w.endLap()
+		congested := w.congested != nil
+		w.congested = nil
+		return more && !congested
 	})
 }
 

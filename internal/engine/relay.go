@@ -73,11 +73,12 @@ func (a *Applier) publishRelay(consumedBytes int) {
 }
 
 // yieldIfHalted lets go of the locks for a while, and reports true, if a primary's changes
-// must wait: until loading ends, or a pause of all commands.
-func (a *Applier) yieldIfHalted(ctx context.Context) bool {
+// must wait: until loading ends, or a pause that covers them. As in Redis, a pause of
+// writes covers the stream's writes, but not its pings or a full sync.
+func (a *Applier) yieldIfHalted(ctx context.Context, streamWrite bool) bool {
 	const haltPoll = 5 * time.Millisecond
 	c, p := a.engine.conditions.Load(), a.engine.currentPause()
-	if (c == nil || !c.loading) && (p == nil || !p.all) || ctx.Err() != nil {
+	if (c == nil || !c.loading) && (p == nil || !p.all && !streamWrite) || ctx.Err() != nil {
 		return false
 	}
 	a.tx.Commit()
@@ -91,7 +92,7 @@ func (a *Applier) yieldIfHalted(ctx context.Context) bool {
 // context has been cancelled, or the functions do not load, it changes nothing.
 func (e *Engine) Replace(ctx context.Context, staged *store.Keyspace, functions []byte, replaced func(*store.Tx)) error {
 	a := e.newApplier(&meter{})
-	for halted := true; halted; halted = a.yieldIfHalted(ctx) {
+	for halted := true; halted; halted = a.yieldIfHalted(ctx, false) {
 		a.tx.WaitOpen()
 		a.tx.LockAll()
 	}

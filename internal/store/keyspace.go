@@ -91,6 +91,7 @@ type Keyspace struct {
 
 	reaper    reaper
 	compactor compactor
+	local     localKeys
 	// retainedBytes is roughly the size of what has been deleted, and a snapshot still needs.
 	retainedBytes atomic.Int64
 	// hand is how far eviction has gone round, in laps above hash positions.

@@ -88,6 +88,9 @@ func (e *Entry) link(rec record) {
 func (e *Entry) trackDeadline(oldMs, deadlineMs int64) {
 	e.table.countDeadline(oldMs, -1)
 	e.table.countDeadline(deadlineMs, 1)
+	if e.tx.Local && deadlineMs != 0 && deadlineMs != oldMs && e.table != &e.tx.scratch {
+		e.tx.ks.local.note(localKey{e.db, string(e.key.Name)}, deadlineMs)
+	}
 	if deadlineMs != 0 && (oldMs == 0 || deadlineMs < oldMs) && e.table != &e.tx.scratch {
 		e.table.records.Schedule(e.key.Hash, arena.Ref(e.rec), deadlineMs)
 	}

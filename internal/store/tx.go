@@ -32,6 +32,8 @@ type Tx struct {
 	// KeepExpired makes expired keys seem missing without removing them. The
 	// transaction must then change nothing.
 	KeepExpired bool
+	// Local marks the writes of a replica's own client. SweepLocal enforces their deadlines.
+	Local bool
 	// Unjournalled makes Journal do nothing, at a script's wish. Expiry is still journalled.
 	Unjournalled bool
 
