@@ -56,7 +56,12 @@ func (w *worker) deliverMail() {
 
 // postMessages sends off those of the commands so far, while their locks are held.
 func (w *worker) postMessages() {
-	if congested := w.outbox.Post(&w.engine.office, w.tx.Seal()); congested != nil {
+	needsOffset := w.tx.Seal()
+	if w.owner != nil {
+		// A PUBLISH often announces a write that was pipelined before it.
+		needsOffset = max(needsOffset, w.SeenOffset())
+	}
+	if congested := w.outbox.Post(&w.engine.office, needsOffset); congested != nil {
 		w.congested = congested
 	}
 }

@@ -17,3 +17,15 @@ func TestNoReplyShowsAFunctionThatIsNotOnDisk(t *testing.T) {
 		expectMentions(t, s.connect().Do(args...).String(), "MISCONF")
 	}
 }
+
+func TestMessageWaitsForTheWriteThatWasPipelinedBeforeIt(t *testing.T) {
+	fsys := disktest.New()
+	s := start(t, fsys, logOn)
+	subscriber := s.connect()
+	subscriber.Do("SUBSCRIBE", "jobs")
+	breakFiles(fsys, "incr", syscall.EIO)
+	if err := s.Conn.Write([]byte("SET result 1\r\nPUBLISH jobs done\r\n")); err != nil {
+		t.Fatal(err)
+	}
+	expectMentions(t, subscriber.Read().String(), "MISCONF")
+}
