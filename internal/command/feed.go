@@ -20,6 +20,6 @@ type Feed interface {
 	UnsentBytes() int
 	// Drained receives a value when that may have fallen.
 	Drained() <-chan struct{}
-	// Close disconnects the client.
+	// Close disconnects the client. Nothing that is sent afterwards reaches it.
 	Close()
 }

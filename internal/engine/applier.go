@@ -15,9 +15,6 @@ import (
 // loggedFailures is how many of an Applier's failed commands reach the log.
 const loggedFailures = 20
 
-// ErrPartlyApplied is among the errors of a transaction of which only some commands ran.
-var ErrPartlyApplied = errors.New("a transaction was applied only in part")
-
 // Applier repeats the commands of a log or of a primary's stream. Nothing expires
 // for it, and no limit, rule or role refuses it. It runs on its caller's goroutine,
 // waits for locks, and takes a MULTI only when that is whole.
@@ -140,7 +137,7 @@ func (a *Applier) take(r *request, raw []byte) error {
 	if r.err == nil && r.command.Simple && c.multi == nil {
 		return a.runRequest(r, raw)
 	}
-	if len(r.args) > 0 && command.Is(r.args[0], "replconf") {
+	if _, damaged := errors.AsType[resp.ProtocolError](r.err); !damaged && len(r.args) > 0 && command.Is(r.args[0], "replconf") {
 		if a.relay != nil {
 			a.relay.AskedForAck()
 		}
@@ -233,7 +230,10 @@ func (a *Applier) repeatQueue() error {
 	defer func() { a.call.InMulti = false }()
 	for _, call := range a.owner.multi.calls {
 		if err := a.repeat(call.command, call.args); err != nil {
-			return fmt.Errorf("%w: %w", ErrPartlyApplied, err)
+			if a.relay != nil {
+				a.relay.Diverged()
+			}
+			return fmt.Errorf("a transaction was applied only in part: %w", err)
 		}
 	}
 	return nil

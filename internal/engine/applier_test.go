@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"errors"
 	"strings"
 	"testing"
 
@@ -88,7 +87,7 @@ func TestReplayRefusesWhatItCannotRepeat(t *testing.T) {
 		}
 		h.connect().Expect(`"1"`, "GET", "a")
 	}
-	if _, err := h.NewApplier().Apply(stream("MULTI; SET a 2; SET a 3 NEWOPTION; EXEC")); !errors.Is(err, ErrPartlyApplied) {
+	if _, err := h.NewApplier().Apply(stream("MULTI; SET a 2; SET a 3 NEWOPTION; EXEC")); err == nil || !strings.Contains(err.Error(), "only in part") {
 		t.Errorf("half a transaction gave the error %v", err)
 	}
 }

@@ -53,6 +53,8 @@ type condition struct {
 type conditions struct {
 	atomic.Pointer[condition]
 	editing sync.Mutex
+	// strayed is set, under its locks, by a replica's eviction or a client's write to it.
+	strayed atomic.Bool
 }
 
 func (e *Engine) editCondition(edit func(*condition)) {
@@ -98,6 +100,17 @@ func (e *Engine) SetRole(role Role) {
 func (e *Engine) IsReplica() bool {
 	c := e.conditions.Load()
 	return c != nil && c.Replica
+}
+
+// TakeStrayed reports whether a replica may have made changes of its own, of which it
+// journals none, since the last call. The caller must hold every lock.
+func (e *Engine) TakeStrayed() bool { return e.conditions.strayed.Swap(false) }
+
+// noteStray is told of a request that holds its locks and is about to run.
+func (w *worker) noteStray(r *request) {
+	if c := w.condition; c != nil && c.Replica && !c.ReadOnly && r.mayWrite() && !r.command.MayWrite {
+		w.engine.conditions.strayed.Store(true)
+	}
 }
 
 // demotedMeanwhile reports whether a queued write follows a REPLICAOF in its transaction.

@@ -71,3 +71,25 @@ func TestFullJournalParksOnlyWriters(t *testing.T) {
 	reader.Advance(int(h.Journal.Offset()))
 	h.expect(writer, "OK")
 }
+
+func TestSweepAsksAgainUnderItsLock(t *testing.T) {
+	h := newHarness(t, Options{Loops: 1})
+	h.SetRole(Role{Replica: true})
+	if _, err := h.NewApplier().Apply(stream("SET a 1 PXAT 1000")); err != nil {
+		t.Fatal(err)
+	}
+	h.errand(func(w *worker) { // as a janitor that has decided to sweep just before the demotion
+		sweeper := store.Sweeper{Allowed: h.janitor.sweeper.Allowed}
+		sweeper.Step(w.tx)
+		w.commit()
+	})
+	h.connect().Expect("(integer) 1", "DBSIZE")
+}
+
+func TestClosedFeedSendsNothingMore(t *testing.T) {
+	f := &feed{client: &client{loop: newHarness(t, Options{Loops: 1}).loops[0]}, queued: []byte("old")}
+	f.Close()
+	if f.Send([]byte("new")); string(f.queued) != "old" {
+		t.Errorf("the loop would deliver %q", f.queued)
+	}
+}

@@ -136,6 +136,7 @@ func (w *worker) mayGoOn(r *request, busy *store.Lock) bool {
 	default:
 		w.tx.Local = w.condition != nil && w.condition.Replica
 		w.tx.KeepExpired = (e.pause.Load() != nil || w.condition.keepsKeys()) && (!r.mayWrite() || w.condition.writeRefusal() != nil)
+		w.noteStray(r)
 		return true
 	}
 	return false

@@ -168,7 +168,7 @@ func (e *Engine) ExpireNow() {
 	for e.expiresActively() {
 		var busy *store.Lock
 		e.errand(func(w *worker) {
-			var sweeper store.Sweeper
+			sweeper := store.Sweeper{Allowed: e.expiresActively}
 			for result := (store.SweepResult{}); !result.Done && busy == nil; busy = result.Busy {
 				result = sweeper.Step(w.tx)
 				w.commit()

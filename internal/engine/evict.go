@@ -104,6 +104,9 @@ func (w *worker) freeStep() bool {
 		return false
 	}
 	evicted, busy := w.tx.Evict(e.mayEvict)
+	if evicted && e.IsReplica() {
+		e.conditions.strayed.Store(true)
+	}
 	// No reply waits for this: one that reveals the key's absence depends on the key.
 	w.commit()
 	w.obstacle, w.sliceSpent = busy, busy != nil

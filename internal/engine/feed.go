@@ -20,6 +20,9 @@ type feed struct {
 	// queued waits for the loop, which has loopBytes more.
 	queued, spare []byte
 	loopBytes     int
+	// closed keeps out what is sent after Close, which may be of another history. The
+	// loop might otherwise deliver it before it hears of that.
+	closed bool
 }
 
 // Feed implements command.Session.
@@ -35,8 +38,10 @@ func (w *worker) Feed() command.Feed {
 
 func (f *feed) Send(b []byte) {
 	f.mu.Lock()
-	first := len(f.queued) == 0
-	f.queued = append(f.queued, b...)
+	first := len(f.queued) == 0 && !f.closed
+	if !f.closed {
+		f.queued = append(f.queued, b...)
+	}
 	f.mu.Unlock()
 	if first {
 		f.client.loop.net.Post(f.deliverTask)
@@ -86,6 +91,11 @@ func (f *feed) UnsentBytes() int {
 
 func (f *feed) Drained() <-chan struct{} { return f.drained }
 
-func (f *feed) Close() { f.client.loop.engine.Kill(f.client.ID) }
+func (f *feed) Close() {
+	f.mu.Lock()
+	f.closed = true
+	f.mu.Unlock()
+	f.client.loop.engine.Kill(f.client.ID)
+}
 
 func (c *client) isReplica() bool { return c.feed.Load() != nil }

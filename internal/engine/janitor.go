@@ -42,6 +42,7 @@ type sample struct {
 
 func (j *janitor) start(e *Engine, w *worker) {
 	j.engine, j.worker, j.stopped = e, w, make(chan struct{})
+	j.sweeper.Allowed = e.expiresActively
 	e.goroutines.Go(func() {
 		ticker := time.NewTicker(janitorInterval)
 		defer ticker.Stop()

@@ -163,6 +163,13 @@ func (j *Journal) Close() {
 	j.announce()
 }
 
+// Closed reports whether the data may have changes that the stream lacks.
+func (j *Journal) Closed() bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.closed
+}
+
 func (j *Journal) write(b []byte) {
 	for len(b) > cap(j.tail)-len(j.tail) {
 		room := cap(j.tail) - len(j.tail)

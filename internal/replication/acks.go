@@ -12,7 +12,6 @@ import (
 
 const (
 	errNoReplicas command.Error = "NOREPLICAS Not enough good replicas to write."
-	errDeposed    command.Error = "ERR This server is no longer the primary. The command's outcome is unknown."
 
 	requestAcks = "*3\r\n$8\r\nREPLCONF\r\n$6\r\nGETACK\r\n$1\r\n*\r\n"
 	ping        = "*1\r\n$4\r\nping\r\n"
@@ -92,20 +91,24 @@ func (m *Manager) wakeWatchers() {
 // awaitAcks returns once reached, which is called under the mutex, says so. It reports
 // false if the context ends first.
 func (m *Manager) awaitAcks(ctx context.Context, reached func() bool) bool {
+	done := func() bool {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		return reached()
+	}
+	if done() {
+		return true // without a request, which would lengthen the stream that they have
+	}
 	changed := make(chan struct{}, 1)
 	defer Copies{Manager: m}.Watch(m.journal.Offset(), func() { notify(changed) })()
-	for {
-		m.mu.Lock()
-		done := reached()
-		m.mu.Unlock()
-		if done || ctx.Err() != nil {
-			return done
-		}
+	for !done() {
 		select {
 		case <-changed:
 		case <-ctx.Done():
+			return false
 		}
 	}
+	return true
 }
 
 // askForAcks hurries the replicas that lack the extension, once for any offset. During a
@@ -144,32 +147,6 @@ func (m *Manager) DropUnsynced() {
 		if r.state != online {
 			m.drop(r, "the server is stopping")
 		}
-	}
-}
-
-// Require makes every reply that depends on a later write wait until the replica of an
-// incarnation has acknowledged it, connected or not, until release. Only a vote can safely
-// decide either, so a plain pair of servers requires none.
-func (m *Manager) Require(incarnation string) (release func()) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.required[incarnation] == nil {
-		m.required[incarnation] = m.journal.Hold()
-	}
-	return func() {
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		if hold := m.required[incarnation]; hold != nil {
-			delete(m.required, incarnation)
-			hold.Drop()
-		}
-	}
-}
-
-// depose disconnects the clients whose replies wait for replicas, which will not answer.
-func (m *Manager) depose() {
-	for _, hold := range m.required {
-		hold.Fail(errDeposed)
 	}
 }
 
@@ -215,8 +192,10 @@ func (m *Manager) patrol() {
 			m.checkOn(r, now)
 		}
 		m.countGoodReplicas()
-		if ttl := m.seconds("repl-backlog-ttl"); m.link == nil && len(m.replicas) == 0 && m.history.hasBacklog && ttl > 0 && now-m.aloneSince > ttl {
-			m.history.id, m.history.formerID, m.history.hasBacklog = NewID(), "", false
+		alone := m.link == nil && len(m.replicas) == 0 && len(m.required) == 0
+		if ttl := m.seconds("repl-backlog-ttl"); alone && m.history.hasBacklog && ttl > 0 && now-m.aloneSince > ttl {
+			m.history.disown()
+			m.history.hasBacklog = false
 			m.journal.SetBacklog(0)
 		}
 		m.mu.Unlock()

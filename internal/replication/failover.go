@@ -26,9 +26,9 @@ type Handover struct {
 type failover struct {
 	Handover
 	cancel context.CancelFunc
-	// asked is set once the replica may have been asked. Only its answer, or an operator,
-	// can then make this server the primary again.
-	asked bool
+	// inDoubt is set once a request has gone unanswered. The replica may have obeyed it, so
+	// only an operator can then make this server the primary again.
+	inDoubt bool
 }
 
 // StartFailover begins a handover. The transaction must be open.
@@ -125,24 +125,23 @@ func (m *Manager) failoverUnreachable(l *link, cause error) {
 	handsOver := m.failover != nil
 	m.mu.Unlock()
 	if handsOver {
-		m.inFailover(func() bool { return m.link == l && !m.failover.asked }, func() { m.abortFailover(cause.Error()) })
+		m.inFailover(func() bool { return m.link == l && !m.failover.inDoubt }, func() { m.abortFailover(cause.Error()) })
 	}
 }
 
-// failoverAnswered ends a failover, unless the connection failed before its target answered.
+// failoverAnswered ends a failover, if the outcome of its PSYNC shows who the primary is.
 func (m *Manager) failoverAnswered(l *link, err error) {
 	refusal, refused := errors.AsType[remote.Refusal](err)
-	if err != nil && !refused {
-		return
-	}
 	m.inFailover(func() bool { return m.link == l }, func() {
-		// A target that is already the primary has obeyed a request whose answer was lost.
-		if refused && string(refusal) != string(errAlreadyPrimary) {
+		switch f := m.failover; {
+		case err == nil, f.inDoubt && string(refusal) == string(errAlreadyPrimary):
+			m.log.Info("Failover: done", "primary", l.address)
+			m.endFailover()
+		case refused && !f.inDoubt:
 			m.abortFailover(string(refusal))
-			return
+		default:
+			f.inDoubt = true
 		}
-		m.log.Info("Failover: done", "primary", l.address)
-		m.endFailover()
 	})
 }
 

@@ -22,7 +22,7 @@ func (m *Manager) followStream(l *link, source *upstream.Link) error {
 	defer acks.stop()
 	localAddr, addr := source.Addrs()
 	applier := m.Engine.NewRelay(engine.Upstream{
-		Context: l.ctx, Addr: addr, LocalAddr: localAddr, AskedForAck: acks.request, Kill: source.Interrupt,
+		Context: l.ctx, Addr: addr, LocalAddr: localAddr, AskedForAck: acks.request, Diverged: m.diverge, Kill: source.Interrupt,
 	})
 	defer applier.Close()
 	stream, input := &watchedReader{source, m, l}, make([]byte, 0, streamReadBytes)
@@ -47,6 +47,15 @@ func (m *Manager) followStream(l *link, source *upstream.Link) error {
 		acks.sendNews()
 		input = retain(input, rest)
 	}
+}
+
+// diverge is told, under some of the keyspace's locks, that the data has left the stream.
+func (m *Manager) diverge() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.history.diverged = true
+	m.history.disown()
+	m.dropReplicas("the data has left their history")
 }
 
 // retain returns a buffer that starts with the unconsumed rest of input, and has room.

@@ -72,6 +72,10 @@ func (m *Manager) cut(ctx context.Context, r *replica, s *sender) (dumper, error
 	atCut := func(*store.Tx) []rdb.Aux {
 		m.mu.Lock()
 		defer m.mu.Unlock()
+		if m.journal.Closed() {
+			m.drop(r, "the server is stopping") // and its data may be past its offset
+			return nil
+		}
 		offset := m.journal.Offset()
 		if !r.DumpOnly {
 			s.reader = m.journal.Follow()

@@ -30,8 +30,8 @@ type history struct {
 	source, sourceAddr string
 	// beganEmpty is set if no data was loaded at the start, nor has come from a primary.
 	beganEmpty bool
-	// mayHaveStrayed is set if clients could write to a replica, which journals none of that.
-	mayHaveStrayed bool
+	// diverged is set if a replica's data is not that of any place in its primary's stream.
+	diverged bool
 }
 
 func newHistory() history { return history{id: NewID()} }
@@ -45,6 +45,9 @@ func NewID() string {
 
 // fork gives the stream a new name from an offset on.
 func (h *history) fork(offset int64, id string) { h.formerID, h.formerOffset, h.id = h.id, offset, id }
+
+// disown gives the stream a name that no other server knows, so that only a full sync can follow.
+func (h *history) disown() { h.id, h.formerID = NewID(), "" }
 
 // includes reports whether a place is in the history's past, were the stream that long.
 func (h *history) includes(p upstream.Place) bool {
@@ -75,6 +78,13 @@ func (m *Manager) beginAt(p upstream.Place) {
 	h.hasBacklog, h.firstOffset = true, p.Offset
 	m.aloneSince = m.now()
 	m.applySettings()
+}
+
+// ensureBacklog starts to count every change, unless that is so. It needs every lock.
+func (m *Manager) ensureBacklog() {
+	if !m.history.hasBacklog {
+		m.beginAt(upstream.Place{ID: NewID(), Offset: m.offset()})
+	}
 }
 
 // backlogStart returns the earliest offset that a replica can continue from.

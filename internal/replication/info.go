@@ -152,12 +152,21 @@ func (m *Manager) reportLink(r *stats.Report, l *link) {
 	r.Flag("master_sync_in_progress", l.state == transferring)
 	r.Int("slave_read_repl_offset", readOffset)
 	r.Int("slave_repl_offset", m.offset())
+	var bufferedBytes, peakBytes int64
+	if l.copying != nil {
+		bufferedBytes, peakBytes = l.copying.BufferedBytes(), l.copying.PeakBufferedBytes()
+	}
+	r.Int("replica_full_sync_buffer_size", bufferedBytes)
+	r.Int("replica_full_sync_buffer_peak", peakBytes)
 	if l.state == transferring {
 		m.reportTransfer(r, l)
 	}
 	r.Int("master_current_sync_attempts", l.attempts)
 	r.Int("master_total_sync_attempts", l.totalAttempts)
 	r.Int("master_link_"+status+"_since_seconds", sinceSeconds)
+	if l.state == connected {
+		r.Int("master_client_io_thread", 0) // it is on none of the loops
+	}
 	if l.lastError != nil {
 		r.Text("master_link_error", strings.Join(strings.Fields(l.lastError.Error()), " "))
 	}
@@ -168,16 +177,15 @@ func (m *Manager) reportLink(r *stats.Report, l *link) {
 }
 
 func (m *Manager) reportTransfer(r *stats.Report, l *link) {
-	var sizeBytes, readBytes, bufferedBytes int64
+	var sizeBytes, readBytes int64
 	if t := l.transfer; t != nil {
-		sizeBytes, readBytes, bufferedBytes = t.sizeBytes, t.Bytes.Load(), t.source.BufferedBytes()
+		sizeBytes, readBytes = t.sizeBytes, t.Bytes.Load()
 	}
 	r.Int("master_sync_total_bytes", sizeBytes)
 	r.Int("master_sync_read_bytes", readBytes)
 	r.Int("master_sync_left_bytes", sizeBytes-readBytes)
 	r.Textf("master_sync_perc", "%.2f", 100*stats.Ratio(min(readBytes, sizeBytes), sizeBytes))
 	r.Int("master_sync_last_io_seconds_ago", m.secondsSince(time.Duration(l.heardAt.Load())))
-	r.Int("replica_full_sync_buffer_size", bufferedBytes)
 }
 
 // WriteRole writes the reply to ROLE.

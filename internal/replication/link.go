@@ -10,7 +10,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/quoitdb/quoit/internal/engine"
 	"github.com/quoitdb/quoit/internal/rdb"
 	"github.com/quoitdb/quoit/internal/rdb/load"
 	"github.com/quoitdb/quoit/internal/remote"
@@ -19,7 +18,8 @@ import (
 )
 
 const (
-	// The wait before connecting again doubles from the first to the second.
+	// The wait before connecting again doubles from the first to the second, while
+	// connections are short and bring nothing.
 	firstRetry, longestRetry = 10 * time.Millisecond, time.Second
 	keepAliveInterval        = time.Second
 )
@@ -57,13 +57,14 @@ type link struct {
 	changedAt, downTime     time.Duration
 	attempts, totalAttempts int64
 	transfer                *transfer
+	// copying is the present connection, if it began with a full sync.
+	copying *upstream.Link
 }
 
 // transfer is a full sync's progress.
 type transfer struct {
 	load.Progress
 	sizeBytes int64
-	source    *upstream.Link
 }
 
 // startLink replaces the link. It needs every lock and the mutex.
@@ -86,12 +87,12 @@ func (m *Manager) startLink(l *link) {
 
 func (m *Manager) keepLinked(l *link) {
 	for delay := firstRetry; ; delay = min(2*delay, longestRetry) {
-		start := m.now()
+		start, offset := m.now(), m.journal.Offset()
 		err := m.connect(l)
 		if l.ctx.Err() != nil || !m.noteFailure(l, err) {
 			return
 		}
-		if m.now()-start > longestRetry {
+		if m.now()-start > longestRetry || m.journal.Offset() != offset {
 			delay = firstRetry
 		}
 		select {
@@ -112,7 +113,7 @@ func (m *Manager) noteFailure(l *link, err error) (again bool) {
 	} else if l.state == connected || l.lastError == nil || l.lastError.Error() != err.Error() {
 		m.log.Warn("The link to the primary is down", "primary", l.address, "cause", err)
 	}
-	l.lastError, l.transfer = err, nil
+	l.lastError, l.transfer, l.copying = err, nil, nil
 	m.enter(l, waiting)
 	return l.refusal == nil
 }
@@ -163,13 +164,7 @@ func (m *Manager) connect(l *link) error {
 	if err != nil {
 		return err
 	}
-	err = m.followStream(l, source)
-	if errors.Is(err, engine.ErrPartlyApplied) {
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		m.history.id, m.history.formerID = NewID(), "" // so that only a full sync can follow
-	}
-	return err
+	return m.followStream(l, source)
 }
 
 func (m *Manager) dial(l *link) (*upstream.Link, error) {
@@ -189,9 +184,6 @@ func (m *Manager) dial(l *link) (*upstream.Link, error) {
 func (m *Manager) requestSync(l *link, source *upstream.Link) (upstream.Start, error) {
 	m.mu.Lock()
 	from, epoch, handsOver := m.place(), m.history.epoch, m.failover != nil && m.link == l
-	if handsOver {
-		m.failover.asked = true
-	}
 	explicit, hasFollowed := l.explicit, m.history.source != "" && m.history.sourceAddr == l.address.String()
 	m.mu.Unlock()
 	if primary := source.Primary; primary.Extended && primary.Epoch < epoch && !explicit {
@@ -224,7 +216,9 @@ func (m *Manager) guardData(l *link, primary upstream.Description) (err error) {
 		defer m.mu.Unlock()
 		h := &m.history
 		isOurs := func(id string) bool { return id != "" && (id == h.id || id == h.formerID) }
-		related := isOurs(primary.ID) || isOurs(primary.FormerID) || primary.Incarnation != "" && primary.Incarnation == h.source
+		// One that started from an early and empty dump of this history has never seen the data.
+		continues := isOurs(primary.FormerID) && (!primary.BeganEmpty || primary.FormerOffset >= m.offset())
+		related := isOurs(primary.ID) || continues || primary.Incarnation != "" && primary.Incarnation == h.source
 		if keys > 0 && !related && !l.explicit {
 			err = fmt.Errorf("%w, and would wipe %d keys: send REPLICAOF NO ONE to keep them, or REPLICAOF %s %s to let them go",
 				errWouldWipe, keys, l.address.Host, l.address.Port)
@@ -258,6 +252,7 @@ func (m *Manager) linked(l *link, primary upstream.Description) {
 	}
 	h := &m.history
 	h.source, h.sourceAddr, h.epoch, h.beganEmpty = primary.Incarnation, l.address.String(), primary.Epoch, false
+	m.forgetRequirements()
 	l.readOffset.Store(m.offset())
 	m.enter(l, connected)
 }
@@ -267,13 +262,13 @@ func (m *Manager) copyData(l *link, source *upstream.Link, at upstream.Place) er
 	m.log.Info("Full sync: copying the primary's data", "primary", l.address, "id", at.ID, "offset", at.Offset)
 	m.setState(l, transferring)
 	defer every(keepAliveInterval, func() { _ = source.KeepAlive() })() // a failure shows in reading too
-	live, progress := m.Engine.Keyspace, &transfer{source: source}
+	live, progress := m.Engine.Keyspace, &transfer{}
 	staged := live.Stage()
 	defer live.Discard(staged)
 	var file rdb.File
 	err := source.ReadDump(func(dump io.Reader, sizeBytes int64) (rest []byte, err error) {
 		m.mu.Lock()
-		progress.sizeBytes, l.transfer = max(sizeBytes, 0), progress
+		progress.sizeBytes, l.transfer, l.copying = max(sizeBytes, 0), progress, source
 		m.mu.Unlock()
 		options := load.Options{Codec: rdb.CodecFor(m.config), NowMs: m.Engine.Clock.NowMs(), Progress: &progress.Progress}
 		file, err = load.Into(l.ctx, staged, &watchedReader{dump, m, l}, options)
@@ -294,14 +289,16 @@ func (m *Manager) copyData(l *link, source *upstream.Link, at upstream.Place) er
 		}
 	}
 	return m.Engine.Replace(l.ctx, staged, rdb.SealFunctions(file.Functions), func(tx *store.Tx) {
+		// First, or a stop could end the old data's log with the new data's place.
+		m.Storage.Replaced(tx)
+		m.Engine.TakeStrayed()
 		m.mu.Lock()
+		defer m.mu.Unlock()
 		m.dropReplicas("the data has been replaced")
 		m.journal.SetRelaying(true, db)
-		m.history.mayHaveStrayed = false
+		m.history.diverged = false
 		m.beginAt(at)
 		m.linked(l, source.Primary)
-		m.mu.Unlock()
-		m.Storage.Replaced(tx)
 		m.log.Info("Full sync: done", "keys", progress.Keys.Load(), "bytes", file.SizeBytes)
 	})
 }

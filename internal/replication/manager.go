@@ -29,7 +29,7 @@ import (
 type Storage interface {
 	// Replaced says, under every lock, that the data no longer follows from the log.
 	Replaced(tx *store.Tx)
-	// Strayed says that the log lacks some changes, and so must be rewritten.
+	// Strayed says, under every lock, that the log lacks some changes, and so must be rewritten.
 	Strayed()
 	// SyncedOffset returns how much of the journal is on disk, if there is a log.
 	SyncedOffset() (offset uint64, logging bool)
@@ -137,7 +137,6 @@ func (m *Manager) applySettings() {
 		role.Replica, role.ReadOnly = true, m.config.Bool("replica-read-only").Load()
 		role.Stale = l.state != connected && !m.config.Bool("replica-serve-stale-data").Load()
 		role.Evicts = !m.config.Bool("replica-ignore-maxmemory").Load()
-		m.history.mayHaveStrayed = m.history.mayHaveStrayed || !role.ReadOnly || role.Evicts
 	}
 	if role != m.role {
 		m.role = role

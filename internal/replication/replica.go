@@ -27,6 +27,8 @@ type Wishes struct {
 	Uncompressed bool
 	// Incarnation is set by one that has Quoit's extension.
 	Incarnation string
+	// toldEpoch is the one in the extension's answer.
+	toldEpoch uint64
 }
 
 // replicaState is spelled as INFO gives it.
@@ -81,8 +83,10 @@ type audience struct {
 	watchers   map[*func()]struct{}
 	// askedAt is the journal's offset after the last request for acknowledgements.
 	askedAt uint64
-	// required holds the commit gate for the replicas of some incarnations.
+	// required holds the commit gate for the replicas of some incarnations. While the server
+	// is deposed, those that are released wait in released.
 	required map[string]*journal.Hold
+	released []*journal.Hold
 	// formerLink is the last one, which may not have ended yet.
 	formerLink *link
 }
@@ -110,12 +114,15 @@ func (m *Manager) Wishes(client *command.Client) *Wishes {
 	return m.wishes[client]
 }
 
-// Describe returns the answer to a replica that offers Quoit's extension.
-func (m *Manager) Describe() upstream.Description {
+// Extend accepts a client's offer of Quoit's extension, and returns the answer.
+func (m *Manager) Extend(w *Wishes, incarnation string) upstream.Description {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	h := &m.history
-	return upstream.Description{Incarnation: m.Incarnation, ID: h.id, FormerID: h.formerID, Epoch: h.epoch, BeganEmpty: h.beganEmpty}
+	w.Incarnation, w.toldEpoch = incarnation, h.epoch
+	return upstream.Description{
+		Incarnation: m.Incarnation, ID: h.id, FormerID: h.formerID, FormerOffset: h.formerOffset, Epoch: h.epoch, BeganEmpty: h.beganEmpty,
+	}
 }
 
 // Forget is told of each client that has gone, or has run RESET.
@@ -189,6 +196,8 @@ func (m *Manager) mayAttach(request Request, wishes Wishes) error {
 		return command.Error("NOMASTERLINK Can't SYNC while failing over")
 	case m.link != nil && m.link.state != connected && !request.Failover:
 		return command.Error("NOMASTERLINK Can't SYNC while not connected with my master")
+	case wishes.Incarnation != "" && wishes.toldEpoch != m.history.epoch:
+		return command.Error("NOMASTERLINK Can't SYNC since the epoch has changed")
 	case wishes.NoKeys && !wishes.MarkedDump:
 		return command.Error("ERR Filtered replica requires EOF capability")
 	case m.ctx.Err() != nil:
@@ -214,8 +223,8 @@ func (m *Manager) welcome(r *replica, from upstream.Place) {
 	} else if m.counts.copied.Add(1); from.ID != "" && from.ID != "?" {
 		m.counts.notContinued.Add(1)
 	}
-	if !m.history.hasBacklog && !r.DumpOnly {
-		m.beginAt(upstream.Place{ID: NewID(), Offset: m.offset()})
+	if !r.DumpOnly {
+		m.ensureBacklog()
 	}
 	m.log.Info("A replica asks to sync", "replica", r.address(), "partial", reader != nil)
 	var ctx context.Context

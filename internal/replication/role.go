@@ -54,11 +54,14 @@ func (m *Manager) changeRole(tx *store.Tx, change func() error) error {
 	m.mu.Lock()
 	before := m.link
 	err := change()
-	after, strayed := m.link, m.link == nil && m.history.mayHaveStrayed
-	m.history.mayHaveStrayed = m.history.mayHaveStrayed && !strayed
+	after, diverged := m.link, m.link == nil && m.history.diverged
+	m.history.diverged = m.history.diverged && !diverged
 	m.mu.Unlock()
-	if strayed {
+	if diverged {
 		m.Storage.Strayed()
+	}
+	if before == nil && after != nil {
+		tx.KeepExpired = true // for the rest of a MULTI
 	}
 	if after != before {
 		m.recordPrimary(after)
@@ -92,7 +95,13 @@ func (m *Manager) promote() {
 	}
 	m.link.cancel()
 	m.formerLink, m.link = m.link, nil
-	m.history.fork(m.offset(), NewID())
+	if m.Engine.TakeStrayed() {
+		m.history.diverged = true
+		m.history.disown()
+	} else {
+		m.history.fork(m.offset(), NewID())
+	}
+	m.reinstate()
 	m.journal.SetRelaying(false, -1)
 	m.aloneSince = m.now()
 	m.dropReplicas("they must learn the history's new name")

@@ -43,9 +43,10 @@ type sender struct {
 
 	// While it is throttled, it takes only creditBytes more from the journal, whose
 	// writers wait once that is full.
-	throttled   bool
-	creditBytes int
-	sentAt      time.Duration
+	throttled     bool
+	throttleBytes int64
+	creditBytes   int
+	sentAt        time.Duration
 	// softSince is when the queue reached a stated soft limit, or 0.
 	softSince time.Duration
 
@@ -55,7 +56,7 @@ type sender struct {
 
 func (m *Manager) newSender(r *replica, reader *journal.Reader) *sender {
 	dir := m.config.String("dir").Load()
-	s := &sender{manager: m, replica: r, reader: reader, dir: dir, spool: spool.New(dir, spoolMemoryBytes)}
+	s := &sender{manager: m, replica: r, reader: reader, dir: dir, spool: spool.New(dir, spoolMemoryBytes), throttleBytes: throttleBytes}
 	s.queue = s.spool.NewQueue()
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -158,7 +159,7 @@ func (s *sender) awaitRoom(ctx context.Context, unsentBytes int) error {
 // review decides whether to slow writers, and returns why to give the replica up.
 func (s *sender) review() error {
 	now, queuedBytes := s.manager.now(), s.queue.Len()
-	s.throttled = s.flowing && (s.throttled || queuedBytes > throttleBytes) && now-s.sentAt < stalledAfter
+	s.throttled = s.flowing && (s.throttled || queuedBytes > s.throttleBytes) && now-s.sentAt < stalledAfter
 	s.creditBytes = max(s.creditBytes, int(slowestBytesPerSecond*reviewInterval/time.Second))
 	if queuedBytes > spoolMemoryBytes && queuedBytes > freeBytes(s.dir) {
 		return fmt.Errorf("it is %d bytes behind, which is half of the room on the disk", queuedBytes)

@@ -46,7 +46,7 @@ func (f Flags) MayWrite() bool { return f&NoWrites == 0 }
 // Adjust returns the flags of a command that runs the program, given its usual ones.
 func (f Flags) Adjust(flags spec.Flag) spec.Flag {
 	if f&Undeclared != 0 {
-		return flags
+		return flags &^ spec.Stale
 	}
 	if f&AllowStale == 0 {
 		flags &^= spec.Stale

@@ -14,6 +14,9 @@ func (c *tableCursor) advance() {
 // Sweeper removes the expired keys and fields that nobody asks for. The zero
 // Sweeper starts at the first table.
 type Sweeper struct {
+	// Allowed, unless nil, is asked under a table's lock. A refusal ends the sweep.
+	Allowed func() bool
+
 	at       tableCursor
 	position uint32
 	expired  []arena.Ref
@@ -49,6 +52,9 @@ func (s *Sweeper) Step(tx *Tx) (result SweepResult) {
 		s.at.advance()
 		s.position = 0
 		return SweepResult{Busy: &tx.ks.partitions[p].lock}
+	}
+	if s.Allowed != nil && !s.Allowed() {
+		return SweepResult{Done: true}
 	}
 	t := &tx.ks.database(s.at.db).tables[s.at.partition]
 	s.expired, s.withFields = s.expired[:0], s.withFields[:0]

@@ -47,8 +47,7 @@ func (f family) extend(c *command.Call, args [][]byte) error {
 	if len(args) < 4 || !command.Is(args[2], upstream.IncarnationOption) || !upstream.IsID(string(args[3])) {
 		return command.ErrSyntax
 	}
-	f.Wishes(c.Client).Incarnation = string(args[3])
-	c.Reply.BulkString(f.Describe().Text())
+	c.Reply.BulkString(f.Extend(f.Wishes(c.Client), string(args[3])).Text())
 	return nil
 }
 

@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 )
@@ -22,6 +23,8 @@ type Description struct {
 	Incarnation string
 	// ID and FormerID name its history, and the one that this continues.
 	ID, FormerID string
+	// FormerOffset is the length of that one's stream where this one took over.
+	FormerOffset int64
 	Epoch        uint64
 	// BeganEmpty is set if it is known to have started with no data, and to have
 	// been given none by another server.
@@ -31,6 +34,7 @@ type Description struct {
 // Text returns the extension's answer.
 func (d Description) Text() string {
 	return "run_id:" + d.Incarnation + "\r\nmaster_replid:" + d.ID + "\r\nmaster_replid2:" + d.FormerID +
+		"\r\nsecond_repl_offset:" + strconv.FormatInt(d.FormerOffset+1, 10) +
 		"\r\nepoch:" + strconv.FormatUint(d.Epoch, 10) + "\r\nbegan_empty:" + strconv.FormatBool(d.BeganEmpty) + "\r\n"
 }
 
@@ -53,8 +57,9 @@ func (l *Link) describe() error {
 		fields := ParseInfo(reply.Text)
 		l.Primary = describedBy(fields)
 		l.Primary.Redis = fields["redis_version"] != "" && fields["valkey_version"] == ""
-		// Keys that came from a log's commands are not counted as loaded.
-		l.Primary.BeganEmpty = fields["rdb_last_load_keys_loaded"] == "0" && fields["aof_enabled"] == "0"
+		// Keys that came from a log's commands, or from a primary's, are not counted as loaded.
+		l.Primary.BeganEmpty = fields["rdb_last_load_keys_loaded"] == "0" && fields["aof_enabled"] == "0" &&
+			cmp.Or(fields["total_net_repl_input_bytes"], "0") == "0"
 	}
 	return err
 }
@@ -65,6 +70,8 @@ func describedBy(fields map[string]string) (d Description) {
 			*id = fields[name]
 		}
 	}
+	next, _ := strconv.ParseInt(fields["second_repl_offset"], 10, 62) // without it, no history is continued
+	d.FormerOffset = next - 1
 	return d
 }
 

@@ -74,6 +74,8 @@ type readAhead struct {
 	spool    *spool.Spool
 	queue    *spool.Queue
 	caughtUp atomic.Bool
+	// peakBytes is the most that has been queued.
+	peakBytes atomic.Int64
 	// done is closed once nothing more will be queued, and err has been set.
 	done chan struct{}
 	err  error
@@ -91,6 +93,7 @@ func startReadAhead(source io.Reader, dir string) *readAhead {
 			n, readErr := source.Read(room)
 			_, writeErr := r.queue.Write(room[:n])
 			r.err = errors.Join(readErr, writeErr)
+			r.peakBytes.Store(max(r.peakBytes.Load(), r.queue.Len()))
 		}
 	}()
 	return r
@@ -130,4 +133,12 @@ func (l *Link) BufferedBytes() int64 {
 		return 0
 	}
 	return l.ahead.queue.Len()
+}
+
+// PeakBufferedBytes returns the most that BufferedBytes has been.
+func (l *Link) PeakBufferedBytes() int64 {
+	if l.ahead == nil {
+		return 0
+	}
+	return l.ahead.peakBytes.Load()
 }
