@@ -34,10 +34,12 @@ type heldValue struct {
 	box           Box
 	record        record
 	retainedBytes int64
+
+	heldString
 }
 
 func (s *Snapshot) hold(w *databaseWalk, e *Entry, capture Capture) {
-	v := &heldValue{capture: capture}
+	v := &heldValue{capture: capture, heldString: heldString{sizeBytes: len(e.Bytes())}}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.attach(v, w.db, e)
@@ -117,42 +119,3 @@ func (e *Entry) followBox(dst *Entry) {
 	defer s.mu.Unlock()
 	s.attach(v, e.tx.ks.database(dst.db), dst)
 }
-
-// surrenderString gives a captured string's record to the walk, and the key a new
-// one with as many of its bytes as are still wanted.
-func (e *Entry) surrenderString(keptBytes int) {
-	old, name := e.rec, keyOfRecord(arena.Ref(e.rec))
-	v := e.detach()
-	v.record = old
-	e.tx.ks.retain(v, old.blockBytes())
-	size := recordHeaderBytes(len(name), keptBytes, old.deadlineMs() != 0) + len(name) + keptBytes
-	e.rec = record(e.table.heap.Alloc(size))
-	body := arena.Ref(e.rec).Bytes(size)[e.rec.writeHeader(old.flags(), old.access(), len(name), keptBytes, old.deadlineMs()):]
-	copy(body[copy(body, name):], old.value())
-	e.table.records.Replace(e.key.Hash, arena.Ref(old), arena.Ref(e.rec))
-}
-
-// stringPieceBytes is the size of each piece of a captured string but the last.
-const stringPieceBytes = 64 << 10
-
-// CaptureString starts a Capture of a string of 64 KB or more, for a Saver to
-// return. Its pieces come in order, and only from Step.
-func (e *Entry) CaptureString(save func(piece []byte)) Capture {
-	return &stringCapture{snapshot: e.tx.ks.snapshot, save: save}
-}
-
-type stringCapture struct {
-	snapshot   *Snapshot
-	save       func(piece []byte)
-	savedBytes int
-}
-
-func (c *stringCapture) Step() (done bool) {
-	// Compaction may have moved the record since the last step.
-	rest := c.snapshot.nextValue(c.snapshot.unwalked[0]).current().value()[c.savedBytes:]
-	c.save(rest[:min(len(rest), stringPieceBytes)])
-	c.savedBytes += stringPieceBytes
-	return len(rest) <= stringPieceBytes
-}
-
-func (c *stringCapture) Skip() (done bool) { return true }

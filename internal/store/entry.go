@@ -177,6 +177,24 @@ func (e *Entry) Splice(offset, remove, insert int) []byte {
 	return e.reshape(e.rec.deadlineMs(), offset, remove, insert)
 }
 
+// Patch returns a string, in which the caller may change only size bytes at an offset.
+// It creates a missing key, and lengthens the string with undefined bytes to hold them.
+// Unlike Splice, it never makes a snapshot copy the rest.
+func (e *Entry) Patch(offset, size int) []byte {
+	e.Changed()
+	if e.rec == 0 {
+		return e.overwrite(e.kindFlags(), offset+size, 0)
+	}
+	if e.isCaptured() {
+		e.keepOriginals(offset, offset+size)
+	}
+	value := e.rec.value()
+	if growth := offset + size - len(value); growth > 0 {
+		return e.reshape(e.rec.deadlineMs(), len(value), 0, growth)
+	}
+	return value
+}
+
 // SetDeadline gives an existing key a deadline, or with 0 takes it away. The
 // caller deletes a key whose new deadline has passed.
 func (e *Entry) SetDeadline(deadlineMs int64) {

@@ -9,10 +9,10 @@ import "math/rand/v2"
 // maxmemory limits.
 func (ks *Keyspace) LiveBytes() int64 { return ks.RoughlyUsedBytes() - ks.retainedBytes.Load() }
 
-// retain counts a captured value that has lost its key.
-func (ks *Keyspace) retain(v *heldValue, sizeBytes int) {
-	v.retainedBytes = int64(sizeBytes)
-	ks.retainedBytes.Add(v.retainedBytes)
+// retain adds to the count of what only a value's capture needs.
+func (ks *Keyspace) retain(v *heldValue, deltaBytes int) {
+	v.retainedBytes += int64(deltaBytes)
+	ks.retainedBytes.Add(int64(deltaBytes))
 }
 
 // retainDatabase counts a database that has just left the keyspace. It needs every lock.

@@ -3,6 +3,7 @@ package store
 import (
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/quoitdb/quoit/internal/store/arena"
 	"github.com/quoitdb/quoit/internal/store/index"
@@ -178,9 +179,23 @@ func (l *Lock) isWanted() bool { return l.state.Load() != lockHeld }
 
 // preserve saves a key for the running snapshot before it changes.
 func (e *Entry) preserve() {
-	if e.rec != 0 && e.table.records.Claim(e.key.Hash, arena.Ref(e.rec)) {
-		ks := e.tx.ks
-		ks.snapshot.save(ks.database(e.db).walk, e)
+	if e.rec == 0 || !e.table.records.Claim(e.key.Hash, arena.Ref(e.rec)) {
+		return
+	}
+	// A narrow record takes little longer to save than the clock does to read.
+	if e.rec.flags()&(boxedFlag|wideFlag) != 0 {
+		defer e.tx.countSaving(time.Now())
+	}
+	ks := e.tx.ks
+	ks.snapshot.save(ks.database(e.db).walk, e)
+}
+
+// countSaving follows work for a snapshot. Each command's share is short, but a
+// pipeline's are many, so together they count as one long run.
+func (tx *Tx) countSaving(start time.Time) {
+	if tx.saving += time.Since(start); tx.saving > longRun {
+		tx.saving = 0
+		tx.RunLong()
 	}
 }
 

@@ -73,6 +73,8 @@ type Tx struct {
 	steps   int
 	since   time.Time
 	ranLong bool
+	// saving is the time spent for snapshots since that last counted as a long run.
+	saving time.Duration
 
 	prefetcher
 }

@@ -178,7 +178,7 @@ func (a *access) run(e *store.Entry, reply *resp.Writer) {
 		return
 	}
 	if n != old {
-		a.flip(e.Splice(0, 0, 0), n^old)
+		a.flip(e.Patch(int(a.offset/8), int(a.offset%8+int64(a.width)+7)/8), n^old)
 	}
 	if a.verb == set {
 		n = old

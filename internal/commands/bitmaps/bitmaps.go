@@ -46,7 +46,7 @@ func parseOffset(c *command.Call, arg []byte, unitBits int64) (int64, error) {
 // growTo adds zeroes to a string until it holds the given bit.
 func growTo(e *store.Entry, lastBit int64) {
 	if size, want := len(e.Bytes()), int(lastBit/8)+1; size < want {
-		clear(e.Splice(size, 0, want-size)[size:])
+		clear(e.Patch(size, want-size)[size:])
 	}
 }
 
@@ -85,7 +85,7 @@ func setBit(c *command.Call) error {
 	growTo(e, bit)
 	was := isSet(e.Bytes(), bit)
 	if was != (state == 1) {
-		e.Splice(0, 0, 0)[bit/8] ^= maskOf(bit)
+		e.Patch(int(bit/8), 1)[bit/8] ^= maskOf(bit)
 	}
 	c.Reply.Flag(was)
 	return nil

@@ -46,7 +46,7 @@ func writeAt(c *command.Call, e *store.Entry, offset int64, part []byte) error {
 		return err
 	}
 	at, size := int(offset), len(e.Bytes())
-	value := e.Splice(size, 0, max(at+len(part)-size, 0))
+	value := e.Patch(at, len(part))
 	clear(value[min(size, at):at])
 	copy(value[at:], part)
 	c.Reply.Int(len(value))

@@ -132,7 +132,7 @@ func (w *world) grow(e *store.Entry, kind store.Kind) {
 		w.growStream(e)
 	default:
 		at, text := len(e.Bytes()), w.text()
-		copy(e.Splice(at, 0, len(text))[at:], text)
+		copy(e.Patch(at, len(text))[at:], text)
 	}
 }
 
@@ -166,7 +166,11 @@ func (w *world) edit(e *store.Entry) {
 	case store.Stream:
 		w.editStream(e, stream.Of(e))
 	default:
-		e.Splice(0, 0, 0)[w.random.IntN(len(e.Bytes()))]++
+		if at, text := w.random.IntN(len(e.Bytes())), w.text(); w.oneIn(20) {
+			e.Splice(0, 0, 0)[at]++
+		} else {
+			copy(e.Patch(at, len(text))[at:], text)
+		}
 	}
 }
 

@@ -77,6 +77,35 @@ func TestListChunkIsSavedBeforeALongPushShrinksIt(t *testing.T) {
 	w.checkDump(w.stream(t.Context(), snapshot), want)
 }
 
+func TestPatchingALargeStringCopiesOnlyItsPieces(t *testing.T) {
+	const sizeBytes, pieceBytes = 2<<20 + 100, 64 << 10
+	w := newWorld(t, 1)
+	patch := func(at, size int) {
+		w.do(func() { copy(w.write("k", store.String).Patch(at, size)[at:], bytes.Repeat(w.text(), size)[:size]) })
+	}
+	patch(0, sizeBytes)
+	for _, cancelled := range []bool{false, true} {
+		want, snapshot, beforeBytes := describe(w.ks), w.cut(), w.ks.Memory().UsedBytes
+		patch(pieceBytes-1, 2)
+		patch(sizeBytes-1, 5)
+		if grownBytes := w.ks.Memory().UsedBytes - beforeBytes; grownBytes > 4*pieceBytes {
+			t.Errorf("two patches took %d bytes", grownBytes)
+		}
+		if cancelled {
+			patch(0, sizeBytes)
+			ctx, cancel := context.WithCancel(t.Context())
+			if cancel(); snapshot.Stream(ctx, io.Discard) == nil {
+				t.Error("a cancelled snapshot was written")
+			}
+		} else {
+			w.checkDump(w.stream(betweenSteps{t.Context(), func() { patch(w.random.IntN(sizeBytes), 5000) }}, snapshot), want)
+		}
+	}
+	if w.checkNothingLeaked(); w.ks.LiveBytes() != w.ks.RoughlyUsedBytes() {
+		t.Errorf("%d bytes still count as retained", w.ks.RoughlyUsedBytes()-w.ks.LiveBytes())
+	}
+}
+
 func TestCancelledSnapshotLeavesNoTrace(t *testing.T) {
 	w := newWorld(t, 1)
 	for _, steps := range []int{0, 30, 150} {
