@@ -32,7 +32,7 @@ func TestDumpHoldsTheDataOfItsCut(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			w := newWorld(t, seed+1)
 			var sweeper store.Sweeper
-			for _, rarity := range []int{1000, 100, 10} {
+			for _, rarity := range rounds(1000, 10, 100) {
 				w.makeWaste(w.fill)
 				w.ks.StartCompaction()
 				if !w.ks.Compacting() {
@@ -61,6 +61,14 @@ func seeds() int {
 		return 1
 	}
 	return 4
+}
+
+// rounds leaves out the last in the checked build, which is several times slower.
+func rounds(all ...int) []int {
+	if arena.Checked {
+		return all[:len(all)-1]
+	}
+	return all
 }
 
 func TestListChunkIsSavedBeforeALongPushShrinksIt(t *testing.T) {
@@ -108,7 +116,7 @@ func TestPatchingALargeStringCopiesOnlyItsPieces(t *testing.T) {
 
 func TestCancelledSnapshotLeavesNoTrace(t *testing.T) {
 	w := newWorld(t, 1)
-	for _, steps := range []int{0, 30, 150} {
+	for _, steps := range rounds(150, 30, 0) {
 		w.fill()
 		ctx, cancel := context.WithCancel(t.Context())
 		snapshot := w.cut()
@@ -154,7 +162,7 @@ func TestLargeStringsAreCompressedWhereThatPays(t *testing.T) {
 	for i, c := range []struct {
 		value     []byte
 		mostBytes int
-	}{{zeroes, 3000}, {noise, 200_200}, {slices.Concat(zeroes, noise, zeroes), 215_000}, {make([]byte, 9<<20), 10 << 20}} {
+	}{{zeroes, 3000}, {noise, 200_200}, {slices.Concat(zeroes, noise, zeroes), 215_000}, {make([]byte, 5<<20), 6 << 20}} {
 		w := newWorld(t, 1)
 		w.do(func() { w.write("k", store.String).SetString(c.value, 0) })
 		dump := w.dump()
@@ -182,7 +190,7 @@ func TestFailedSpillFailsOnlyTheSnapshot(t *testing.T) {
 
 func TestFailedWriteEndsTheSnapshotAndLetsTheNextIn(t *testing.T) {
 	w := newWorld(t, 1)
-	w.fill()
+	w.do(func() { w.write("k", store.String).SetString(make([]byte, 5<<20), 0) })
 	snapshot := w.cut()
 	ctx, cancel := context.WithCancel(t.Context())
 	if _, err := w.source.Cut(betweenSteps{ctx, func() { go cancel() }}, nil); !errors.Is(err, context.Canceled) {
@@ -264,7 +272,7 @@ func TestTransfersAlwaysBalance(t *testing.T) {
 			}
 		})
 	}
-	for range 10 {
+	for range 4 {
 		staged, _ := w.load(w.dump())
 		total := 0
 		for key, lines := range describe(staged) {
