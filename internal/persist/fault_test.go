@@ -224,6 +224,34 @@ func TestSwitchingOffAFailingLogLetsWritesIn(t *testing.T) {
 	expectRefusal(t, powerCut(fsys), logOn, "move /appendonlydir away")
 }
 
+func TestReadOnlyFolderNamesTheWaysOut(t *testing.T) {
+	fsys := folderWithDump(t)
+	breakFiles(fsys, "/", syscall.EROFS)
+	expectRefusal(t, fsys, logOn, "read-only file system", "--appendonly no")
+	start(t, fsys, logOff).Expect(`"1"`, "GET", "n")
+}
+
+func TestLogThatCannotStartRefusesWrites(t *testing.T) {
+	fsys := disktest.New()
+	s := start(t, fsys, logOff)
+	breakFiles(fsys, "base", syscall.ENOSPC)
+	switchOn := func() {
+		s.ok("CONFIG SET appendonly yes")
+		s.settle()
+		s.refuses("SET n 9", "MISCONF", "cannot start the log", "no space left")
+		s.expectInfo("aof_last_write_status", "err")
+	}
+	switchOn()
+	s.ok("CONFIG SET appendonly no")
+	s.ok("SET n 1")
+	switchOn()
+	fsys.Inject(nil)
+	s.node.Advance(5 * time.Second)
+	s.await("aof_last_bgrewrite_status", "ok")
+	s.Expect("(integer) 2", "INCR", "n")
+	expectLoads(t, fsys, logOn, 2)
+}
+
 func TestFailedSaveRefusesWrites(t *testing.T) {
 	fsys := disktest.New()
 	s := start(t, fsys, logOff)

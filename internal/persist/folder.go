@@ -100,7 +100,7 @@ func (f *folder) openLog(s site, ancestor fingerprint) (err error) {
 		return err
 	}
 	f.ledger.supersede(s.dumpName, f.ownDumps...)
-	f.ledger.Closed = ""
+	f.ledger.Closed, f.ledger.HadManifest = "", false
 	if f.ahead != (pair{}) {
 		f.ledger.Ahead = f.ahead
 	}
@@ -137,6 +137,9 @@ func (f *folder) closedLog(offset uint64, sound bool) (closed fingerprint) {
 }
 
 func (f *folder) writeLedger(s site) error {
+	if exists, _ := disk.Exists(f.fs, s.ManifestPath()); exists {
+		f.ledger.HadManifest = true
+	}
 	f.ledger.Stamp.ManifestNs = s.modified(s.ManifestPath()).UnixNano()
 	return f.ledger.write(f.fs, s.ledgerPath())
 }

@@ -75,9 +75,9 @@ func start(t *testing.T, fsys disk.FS, flags string) *server {
 
 func (s *server) connect() *client.Client { return client.Connect(s.t, s.node.Addrs()[0].String()) }
 
-// halt is SHUTDOWN NOSAVE.
+// halt is SHUTDOWN NOSAVE FORCE.
 func (s *server) halt() {
-	s.node.Shutdown(persist.StopOptions{NoSave: true}, nil)
+	s.node.Shutdown(persist.StopOptions{NoSave: true, Force: true}, nil)
 	<-s.node.Done()
 }
 

@@ -94,7 +94,7 @@ func (k *Keeper) reportLog(r *stats.Report, rewriting bool) {
 	r.Text("aof_last_bgrewrite_status", statusOf(k.rewrites.failure))
 	r.Int("aof_rewrites", k.rewrites.count)
 	r.Int("aof_rewrites_consecutive_failures", k.rewrites.failuresInARow)
-	r.Text("aof_last_write_status", statusOf(k.logFailure))
+	r.Text("aof_last_write_status", statusOf(k.logTrouble()))
 	r.Zeroes("aof_last_cow_size module_fork_in_progress module_fork_last_cow_size")
 	if !k.wanted {
 		return

@@ -110,3 +110,18 @@ func TestRedisRanInBetween(t *testing.T) {
 		expectOutcomes(t, dir, outcomes)
 	}
 }
+
+func TestWayBackToRedisAfterACrash(t *testing.T) {
+	t.Parallel()
+	running := t.TempDir()
+	start(t, disk.OS{}, "--dir "+running).ok("SET n 1")
+	dir := copyFolder(t, running, func(modified time.Time) time.Time { return modified }) // as kill -9 leaves it
+	start(t, disk.OS{}, "--dir "+dir).shutDown("SAVE")
+	for _, appendOnly := range []string{"yes", "no"} {
+		redis := peer.StartIn(t, peer.Redis, dir, "--appendonly", appendOnly)
+		client.Connect(t, redis.Addr).Expect(`"1"`, "GET", "n")
+		if err := redis.Shutdown(); err != nil {
+			t.Fatal(err)
+		}
+	}
+}

@@ -154,6 +154,9 @@ func (k *Keeper) finish(ctx context.Context, j *job, err error) {
 	case j.kind == backgroundSaveJob:
 		k.record(&k.saves, j, err, retryDelay)
 	case j.kind == rewriteJob:
+		if k.wanted && k.writer == nil {
+			k.startFailure = err
+		}
 		k.record(&k.rewrites, j, err, min(retryDelay<<min(k.rewrites.failuresInARow, 10), maxRetryDelay))
 	}
 	k.configureWriter()
@@ -169,7 +172,7 @@ func (k *Keeper) record(t *tally, j *job, err error, delay time.Duration) {
 		t.failuresInARow, t.retryAt = 0, 0
 		return
 	}
-	if j.kind == rewriteJob && k.logFailure != nil {
+	if j.kind == rewriteJob && k.logTrouble() != nil {
 		delay = retryDelay // writes are refused until one succeeds
 	}
 	t.failuresInARow, t.retryAt = t.failuresInARow+1, now+delay

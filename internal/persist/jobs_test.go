@@ -156,8 +156,9 @@ func TestShutdownFinishesANewLog(t *testing.T) {
 	breakFiles(fsys, "base", syscall.EIO)
 	s.ok("CONFIG SET appendonly yes")
 	s.refuses("SHUTDOWN", "Errors trying to SHUTDOWN")
+	s.refuses("SHUTDOWN NOSAVE", "Errors trying to SHUTDOWN")
 	fsys.Inject(nil)
-	s.shutDown()
+	s.shutDown("NOSAVE")
 	expectLoads(t, fsys, logOn, 1)
 }
 

@@ -96,6 +96,8 @@ type Keeper struct {
 	writer        *aof.Writer
 	writerChanged chan struct{}
 	logFailure    error
+	// startFailure is why the log that is wanted could not be started.
+	startFailure error
 	// ancestor is a closed log that the data descends from, if there is one.
 	ancestor fingerprint
 	snapshot *save.Snapshot

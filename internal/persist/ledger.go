@@ -34,6 +34,8 @@ type ledger struct {
 	// log differs from it, something else has written there.
 	Closed fingerprint
 	Stamp  stamp
+	// HadManifest tells a log that has lost its manifest from one that never began.
+	HadManifest bool
 }
 
 // stamp holds two modification times. If the dump's has changed and the manifest's has

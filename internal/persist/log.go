@@ -1,6 +1,7 @@
 package persist
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,9 +37,14 @@ func (k *Keeper) closedAncestor() fingerprint {
 // logIsActive reports whether a restart would find new writes in the log. The caller holds mu.
 func (k *Keeper) logIsActive() bool { return k.writer != nil && k.writer.Status().Active }
 
+// logTrouble returns why the log cannot keep new writes, or nil. The caller holds mu.
+func (k *Keeper) logTrouble() error { return cmp.Or(k.logFailure, k.startFailure) }
+
 // setWriter needs mu.
 func (k *Keeper) setWriter(writer *aof.Writer) {
-	k.writer = writer
+	if k.writer = writer; k.logIsActive() {
+		k.startFailure = nil
+	}
 	close(k.writerChanged)
 	k.writerChanged = make(chan struct{})
 	k.configureWriter()
@@ -69,11 +75,21 @@ func (k *Keeper) noteLogFailure(failure error) {
 func (k *Keeper) rewrite(ctx context.Context) error {
 	k.mu.Lock()
 	k.rewrites.count++
+	starts := k.wanted && k.writer == nil
 	k.mu.Unlock()
+	if starts {
+		k.log.Warn("starting the log. Until its first snapshot is complete, a crash loses acknowledged writes; WAITAOF 1 0 0 waits for that")
+	}
 	err := k.writeLog(ctx)
-	if err == nil {
+	switch {
+	case err == nil && starts:
+		k.log.Info("Started the log: its first snapshot is complete")
+	case err == nil:
 		k.log.Info("Rewrote the log")
-	} else if ctx.Err() == nil {
+	case ctx.Err() != nil:
+	case starts:
+		k.log.Warn("writes are refused until the log has started, or appendonly is set to no", "error", err)
+	default:
 		k.log.Warn("cannot rewrite the log", "error", err)
 	}
 	if !k.LogWanted() {

@@ -2,6 +2,7 @@ package persist
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/quoitdb/quoit/internal/disk"
 	"github.com/quoitdb/quoit/internal/rdb"
@@ -128,5 +129,8 @@ func (k *Keeper) openFromDump(v *survey, logOn bool) error {
 		k.log.Warn("the dump is later than the log, which starts again from it", "dump", v.dumpPath(), "log", v.logPlace())
 	}
 	// Loading goes on until then, so that no write is acknowledged without a log.
-	return k.writeLog(k.ctx)
+	if err := k.writeLog(k.ctx); err != nil {
+		return fmt.Errorf("%w. The log is on by default: use a dir that can be written to, or start with --appendonly no", err)
+	}
+	return nil
 }

@@ -52,6 +52,8 @@ func (k *Keeper) applyPlaces() error {
 		k.interrupt(rewriteJob)
 		k.dropUnawaited(rewriteJob)
 		k.enqueue(closeLogJob, k.switchOff, nil)
+		k.startFailure = nil
+		k.updateRefusals()
 	}
 	return nil
 }
@@ -76,8 +78,8 @@ func (k *Keeper) updateRefusals() {
 		saveFailed = command.Errorf("MISCONF Redis is configured to save RDB snapshots, but it's currently unable to persist to disk. "+
 			"Writes are refused until a save succeeds or stop-writes-on-bgsave-error is turned off. The cause: %v", k.saves.failure)
 	}
-	if k.logFailure != nil {
-		logFailed = command.Errorf("MISCONF Errors writing to the AOF file: %v", k.logFailure)
+	if cause := k.logTrouble(); cause != nil {
+		logFailed = command.Errorf("MISCONF Errors writing to the AOF file: %v", cause)
 	}
 	if next := [...]error{engine.SaveFailed: saveFailed, engine.LogFailed: logFailed}; next != k.refusals {
 		k.refusals = next

@@ -48,8 +48,13 @@ func (s site) modified(path string) time.Time {
 // findLog returns the log and its fingerprint, or neither.
 func (s site) findLog() (*aof.Log, fingerprint, error) {
 	log, err := s.Find()
-	if log == nil || err != nil {
+	if err != nil {
 		return nil, "", err
+	}
+	if log == nil {
+		// A new log would be written over such files, so only the ledger can excuse them.
+		l, _ := readLedger(s.FS, s.ledgerPath())
+		return nil, "", s.CheckNoStrays(l != nil && !l.HadManifest)
 	}
 	paths := log.Paths()
 	if exists, _ := disk.Exists(s.FS, s.ManifestPath()); exists { // Find has just read it, if it is there

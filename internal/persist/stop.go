@@ -26,8 +26,7 @@ var errStopAborted = errors.New("the shutdown was aborted")
 func (k *Keeper) PrepareToStop(o StopOptions, done func(error)) {
 	k.mu.Lock()
 	saves := o.Save || !o.NoSave && k.hasSaveRules()
-	// A log that has not started yet is the only copy that the user has asked for.
-	startsLog := !saves && !o.NoSave && k.wanted && !k.logIsActive()
+	startsLog := !saves && k.owesLog(o)
 	needed := k.loading == nil && k.ctx.Err() == nil && (saves || startsLog || k.BeforeStop != nil && !o.Now)
 	if needed {
 		k.interrupt(backgroundSaveJob)
@@ -46,6 +45,12 @@ func (k *Keeper) PrepareToStop(o StopOptions, done func(error)) {
 	}
 }
 
+// owesLog reports whether a stop with no dump must first start the log, which is then the
+// only copy that the user has asked for. The caller holds mu.
+func (k *Keeper) owesLog(o StopOptions) bool {
+	return k.wanted && !k.logIsActive() && (!o.NoSave || !o.Force)
+}
+
 // prepareToStop leaves writes paused if it succeeds.
 func (k *Keeper) prepareToStop(ctx context.Context, o StopOptions, saves bool) error {
 	unpause := k.pause(false)
@@ -54,7 +59,7 @@ func (k *Keeper) prepareToStop(ctx context.Context, o StopOptions, saves bool) e
 		unpause()
 		return errStopAborted
 	}
-	err := k.keepEverything(ctx, saves, o.NoSave)
+	err := k.keepEverything(ctx, o, saves)
 	switch {
 	case err == nil:
 	case o.Force:
@@ -70,9 +75,9 @@ func (k *Keeper) prepareToStop(ctx context.Context, o StopOptions, saves bool) e
 	return nil
 }
 
-func (k *Keeper) keepEverything(ctx context.Context, saves, noSave bool) error {
+func (k *Keeper) keepEverything(ctx context.Context, o StopOptions, saves bool) error {
 	k.mu.Lock()
-	startsLog := !noSave && k.wanted && !k.logIsActive()
+	startsLog := k.owesLog(o)
 	k.mu.Unlock()
 	switch {
 	case saves && k.Disk == nil:

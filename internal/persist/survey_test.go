@@ -79,6 +79,18 @@ func TestWritesAfterTheLogIsSwitchedOff(t *testing.T) {
 	expectRefusal(t, fsys, logOn, "is not the dump that Quoit left")
 }
 
+func TestFirstLogThatHasLostItsManifest(t *testing.T) {
+	fsys := disktest.New()
+	start(t, fsys, logOn).ok("SET n 1")
+	fsys = without(powerCut(fsys), logFolder+"appendonly.aof.manifest")
+	// Without a ledger, it is a folder of Redis's.
+	for _, fsys := range []*disktest.FS{fsys, without(fsys, ledgerPath)} {
+		for _, flags := range []string{logOn, logOff} {
+			expectRefusal(t, fsys, flags, "appendonly.aof.manifest is missing")
+		}
+	}
+}
+
 func TestRestoredBackup(t *testing.T) {
 	fsys := disktest.New()
 	s := start(t, fsys, logOn)

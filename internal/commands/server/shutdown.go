@@ -28,7 +28,7 @@ func (f *family) shutdown(c *command.Call) error {
 	case busy != nil && !options.NoSave:
 		return busy
 	case busy != nil:
-		options.Now = true // waiting for replicas takes the locks that the script holds
+		options.Now, options.Force = true, true // waiting for replicas, or starting a log, takes the locks that the script holds
 	}
 	// The client learns of success when its connection closes.
 	return c.AwaitStatus("", func(done func(error)) {

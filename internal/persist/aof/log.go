@@ -80,14 +80,14 @@ func (l Layout) Find() (*Log, error) {
 		}
 	}
 	if noManifest {
-		return nil, l.checkNoStrays()
+		return nil, l.CheckNoStrays(true)
 	}
 	return &Log{layout: l, manifest: m}, nil
 }
 
-// checkNoStrays refuses a folder that has lost its manifest. Files numbered 1 may
-// be all that a crash left of a log's first moments, so they are no evidence.
-func (l Layout) checkNoStrays() error {
+// CheckNoStrays refuses a folder with no manifest if it has a log's other files. With
+// mayBeNew, those numbered 1 are taken for what a crash left of a log's first moments.
+func (l Layout) CheckNoStrays(mayBeNew bool) error {
 	names, err := l.FS.List(l.folder())
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -95,7 +95,7 @@ func (l Layout) checkNoStrays() error {
 	for _, name := range names {
 		rest, ours := strings.CutPrefix(name, l.Name+".")
 		seq, kind, _ := strings.Cut(rest, ".")
-		if ours && seq != "1" && (kind == "base.rdb" || kind == "base.aof" || kind == "incr.aof") {
+		if ours && (seq != "1" || !mayBeNew) && (kind == "base.rdb" || kind == "base.aof" || kind == "incr.aof") {
 			return fmt.Errorf("%s is part of a log, but %s is missing: restore the manifest, or move the log's files away",
 				l.path(name), l.ManifestPath())
 		}
