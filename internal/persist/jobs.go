@@ -157,6 +157,9 @@ func (k *Keeper) finish(ctx context.Context, j *job, err error) {
 		if k.wanted && k.writer == nil {
 			k.startFailure = err
 		}
+		if err != nil {
+			k.failGap(err)
+		}
 		k.record(&k.rewrites, j, err, min(retryDelay<<min(k.rewrites.failuresInARow, 10), maxRetryDelay))
 	}
 	k.configureWriter()
@@ -208,7 +211,7 @@ func (k *Keeper) rewriteIsDue() bool {
 	if !k.wanted || k.Engine.Clock.Elapsed() < k.rewrites.retryAt {
 		return false
 	}
-	if !k.logIsActive() {
+	if !k.logIsWhole() {
 		return true
 	}
 	status, percentage := k.writer.Status(), k.config.Int("auto-aof-rewrite-percentage").Load()

@@ -98,6 +98,8 @@ type Keeper struct {
 	logFailure    error
 	// startFailure is why the log that is wanted could not be started.
 	startFailure error
+	// gap is nil unless the log lacks changes that the journal has not seen.
+	gap *gap
 	// ancestor is a closed log that the data descends from, if there is one.
 	ancestor fingerprint
 	snapshot *save.Snapshot
@@ -165,7 +167,7 @@ func (k *Keeper) Close() error {
 	k.respond()
 	k.Engine.Journal.Close()
 	var note string
-	if k.Note != nil {
+	if k.Note != nil && k.currentGap() == nil {
 		note = k.Note()
 	}
 	_, err := k.closeLog(note)

@@ -38,7 +38,9 @@ func (k *Keeper) closedAncestor() fingerprint {
 func (k *Keeper) logIsActive() bool { return k.writer != nil && k.writer.Status().Active }
 
 // logTrouble returns why the log cannot keep new writes, or nil. The caller holds mu.
-func (k *Keeper) logTrouble() error { return cmp.Or(k.logFailure, k.startFailure) }
+func (k *Keeper) logTrouble() error {
+	return cmp.Or(k.logFailure, k.startFailure, cmp.Or(k.gap, &gap{}).failure)
+}
 
 // setWriter needs mu.
 func (k *Keeper) setWriter(writer *aof.Writer) {
@@ -77,7 +79,7 @@ func (k *Keeper) rewrite(ctx context.Context) error {
 	k.rewrites.count++
 	starts := k.wanted && k.writer == nil
 	k.mu.Unlock()
-	if starts {
+	if starts && !k.AwaitsLog() {
 		k.log.Warn("starting the log. Until its first snapshot is complete, a crash loses acknowledged writes; WAITAOF 1 0 0 waits for that")
 	}
 	err := k.writeLog(ctx)
@@ -126,13 +128,18 @@ func (k *Keeper) rebase(ctx context.Context, writer *aof.Writer, beforeCut func(
 		return err
 	}
 	defer rewrite.Abort()
+	var covered *gap
 	atCut := func() []rdb.Aux {
 		beforeCut()
+		covered = k.currentGap()
 		rewrite.Cut()
 		return []rdb.Aux{{Name: "aof-base", Value: "1"}}
 	}
 	err = k.withSnapshot(ctx, atCut, rewrite.Commit)
 	k.mu.Lock()
+	if err == nil && k.gap == covered {
+		k.closeGap()
+	}
 	k.setWriter(k.writer) // it may have become active
 	k.mu.Unlock()
 	if err == nil {
@@ -198,20 +205,11 @@ func (k *Keeper) Replaced(*store.Tx) {
 	k.Strayed()
 }
 
-// Strayed is told that some changes have been kept from the journal.
-func (k *Keeper) Strayed() {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if k.wanted {
-		k.enqueue(rewriteJob, k.rewrite, nil)
-	}
-}
-
 // SyncedOffset returns how much of the journal is on disk, if the log is active.
 func (k *Keeper) SyncedOffset() (offset uint64, logging bool) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if !k.wanted || !k.logIsActive() {
+	if !k.wanted || !k.logIsWhole() {
 		return 0, false
 	}
 	return k.writer.Status().SyncedOffset, true
@@ -232,7 +230,7 @@ func (k *Keeper) Watch(offset uint64, changed func()) (stop func()) {
 	go func() {
 		for {
 			k.mu.Lock()
-			writer, active, next := k.writer, k.logIsActive(), k.writerChanged
+			writer, active, next := k.writer, k.logIsWhole(), k.writerChanged
 			k.mu.Unlock()
 			if active && writer.WaitSynced(ctx, offset) == nil {
 				changed()

@@ -18,6 +18,9 @@ func (k *Keeper) followSettings() {
 		}
 		k.mu.Lock()
 		defer k.mu.Unlock()
+		if !k.syncsAlways() {
+			k.unholdGap()
+		}
 		k.configureWriter()
 		k.updateRefusals()
 		return nil
@@ -49,6 +52,7 @@ func (k *Keeper) applyPlaces() error {
 	case wanted && !wasWanted:
 		k.enqueue(rewriteJob, k.rewrite, nil)
 	case wasWanted && !wanted:
+		k.closeGap()
 		k.interrupt(rewriteJob)
 		k.dropUnawaited(rewriteJob)
 		k.enqueue(closeLogJob, k.switchOff, nil)
@@ -79,7 +83,7 @@ func (k *Keeper) updateRefusals() {
 			"Writes are refused until a save succeeds or stop-writes-on-bgsave-error is turned off. The cause: %v", k.saves.failure)
 	}
 	if cause := k.logTrouble(); cause != nil {
-		logFailed = command.Errorf("MISCONF Errors writing to the AOF file: %v", cause)
+		logFailed = logRefusal(cause)
 	}
 	if next := [...]error{engine.SaveFailed: saveFailed, engine.LogFailed: logFailed}; next != k.refusals {
 		k.refusals = next

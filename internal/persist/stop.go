@@ -48,7 +48,7 @@ func (k *Keeper) PrepareToStop(o StopOptions, done func(error)) {
 // owesLog reports whether a stop with no dump must first start the log, which is then the
 // only copy that the user has asked for. The caller holds mu.
 func (k *Keeper) owesLog(o StopOptions) bool {
-	return k.wanted && !k.logIsActive() && (!o.NoSave || !o.Force)
+	return k.wanted && !k.logIsWhole() && (!o.NoSave || !o.Force)
 }
 
 // prepareToStop leaves writes paused if it succeeds.

@@ -28,10 +28,11 @@ func (m *Manager) Ack(client *command.Client, offset, syncedOffset int64) {
 	if r == nil || r.state == awaitingDump {
 		return
 	}
-	if !r.hasAcked {
-		r.hasAcked = true
+	if !r.wantsStream {
+		r.wantsStream = true
 		close(r.firstAck)
 	}
+	r.hasAcked = r.hasAcked || offset >= 0
 	end := m.offset()
 	r.acked, r.synced = max(r.acked, min(offset, end)), max(r.synced, min(syncedOffset, end))
 	r.ackedAt = m.now()

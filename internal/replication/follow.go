@@ -14,6 +14,8 @@ const (
 	// streamReadBytes is how much is applied at a time, unless a command is larger.
 	streamReadBytes = 256 << 10
 	ackInterval     = time.Second
+	// nothingYet is the offset that asks for the stream, but vouches not even for the dump.
+	nothingYet = -1
 )
 
 // followStream applies a primary's stream until that fails.
@@ -94,8 +96,8 @@ type acker struct {
 	stop    func()
 
 	mu sync.Mutex
-	// acked is the journal's offset that was last sent, and owed one that has been asked for.
-	acked, owed uint64
+	// acked is the stream's offset that was last sent, and owed one that has been asked for.
+	acked, owed int64
 	asked       bool
 }
 
@@ -133,7 +135,7 @@ func (m *Manager) startAcks(source *upstream.Link) *acker {
 func (a *acker) request() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.asked, a.owed = true, a.manager.journal.Offset()
+	a.asked, a.owed = true, int64(a.manager.journal.Offset())+a.shift
 }
 
 func (a *acker) sendNews() { a.send(false) }
@@ -142,7 +144,10 @@ func (a *acker) send(regardless bool) {
 	m := a.manager
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	offset := min(m.journal.Offset(), m.journal.Gate.Safe())
+	offset := int64(nothingYet)
+	if !m.Storage.AwaitsLog() {
+		offset = max(int64(min(m.journal.Offset(), m.journal.Gate.Safe()))+a.shift, nothingYet)
+	}
 	if !regardless && (offset == a.acked || !a.asked && !a.source.Primary.Extended) {
 		return
 	}
@@ -151,7 +156,7 @@ func (a *acker) send(regardless bool) {
 	if synced, logging := m.Storage.SyncedOffset(); logging {
 		syncedOffset = max(int64(synced)+a.shift, 0)
 	}
-	if err := a.source.Ack(max(int64(offset)+a.shift, 0), syncedOffset); err != nil {
+	if err := a.source.Ack(offset, syncedOffset); err != nil {
 		a.source.Interrupt()
 	}
 }

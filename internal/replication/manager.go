@@ -31,6 +31,8 @@ type Storage interface {
 	Replaced(tx *store.Tx)
 	// Strayed says, under every lock, that the log lacks some changes, and so must be rewritten.
 	Strayed()
+	// AwaitsLog reports whether, after either, nothing may be acknowledged yet.
+	AwaitsLog() bool
 	// SyncedOffset returns how much of the journal is on disk, if there is a log.
 	SyncedOffset() (offset uint64, logging bool)
 }

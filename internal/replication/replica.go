@@ -58,8 +58,9 @@ type replica struct {
 	queue *spool.Queue
 	// acked and synced are in the stream's offsets; synced is -1 while it has no log.
 	acked, synced int64
-	hasAcked      bool
-	ackedAt       time.Duration
+	// wantsStream is set by any acknowledgement, and hasAcked by one that names an offset.
+	wantsStream, hasAcked bool
+	ackedAt               time.Duration
 	// heardAt is when it last showed life, by sending inBytes or by taking a dump.
 	heardAt time.Duration
 	inBytes int64

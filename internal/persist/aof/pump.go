@@ -185,6 +185,7 @@ func (p *pump) log(g group) error {
 	}
 	p.offset += uint64(g.streamBytes)
 	if p.live != nil || p.failure == nil {
+		p.publish() // so that whoever hears of the release finds it synced
 		p.given.hold.Release(p.offset)
 	}
 	if p.shadow != nil {
