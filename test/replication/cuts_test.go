@@ -1,3 +1,5 @@
+//go:build !interop
+
 package replication
 
 import (
@@ -57,7 +59,7 @@ func TestCutLinksEndInTheSameData(t *testing.T) {
 					case i == len(load)*3/4:
 						links[0].aim(primary.addr) // which loses all that has stalled
 						links[0].flow()
-					case i%20 == 19 && (i < len(load)/2 || i > len(load)*3/4):
+					case i%12 == 11 && (i < len(load)/2 || i > len(load)*3/4):
 						middle.catchUp(primary) // or the load might end within one wait to reconnect
 						cut()
 					}

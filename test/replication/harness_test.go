@@ -20,6 +20,8 @@ import (
 const (
 	withLog  = "--appendonly yes --appendfsync no "
 	withDump = "--appendonly no --save 3600 1 "
+	// noPings keeps offsets from depending on how long a test takes.
+	noPings = "--repl-ping-replica-period 3600 "
 
 	readOnly = "(error) READONLY You can't write against a read only replica."
 )
@@ -38,7 +40,7 @@ func start(t *testing.T, settings string) *server { return startWith(t, node.Opt
 
 func startWith(t *testing.T, options node.Options, settings string) *server {
 	t.Helper()
-	return attach(t, embedded.Node(t, options, strings.Fields(settings)...))
+	return attach(t, embedded.Node(t, options, strings.Fields(noPings+settings)...))
 }
 
 func attach(t *testing.T, n *node.Node) *server {

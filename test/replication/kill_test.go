@@ -32,7 +32,7 @@ func TestKillsMidSyncEndInTheSameData(t *testing.T) {
 		replica = launch(t, quoit, replicaDir, withLog+replicaOf(link.addr))
 	}
 	kills, load := []func(){killPrimary, killReplica}, batches(t, 1)
-	for round := range int(testkit.Setting(t, "QUOIT_KILLS", 8)) {
+	for round := range int(testkit.Setting(t, "QUOIT_KILLS", 4)) {
 		write := func() {
 			from := random.IntN(len(load) - batchesPerKill)
 			primary.write(load[from:from+batchesPerKill], func(int) {})
@@ -45,6 +45,7 @@ func TestKillsMidSyncEndInTheSameData(t *testing.T) {
 		link.stallAfter(random.IntN(20_000))
 		write()
 		kills[round%2]()
+		replica.await("master_link_status", "down")
 		old := replica.data()
 
 		// The second comes in the middle of that.

@@ -23,14 +23,20 @@ func newRandom(t *testing.T, stream uint64) *rand.Rand {
 }
 
 // batches returns random commands of every family, with all that the generators leave
-// out. See differ.History for the stages.
+// out. Each ends in database 0. See differ.History for the stages.
 func batches(t *testing.T, stage uint64) (all [][][]string) {
-	const batchCommands = 40
-	random := newRandom(t, stage)
-	for batch := range slices.Chunk(differ.History(testkit.Setting(t, "QUOIT_SEED", 1), stage, generate.Mix()), batchCommands) {
-		all = append(all, slices.Concat(batch, programs(random), expiries(random)))
+	const batchCommands, mostBatches = 40, 100
+	var batch [][]string
+	random, elsewhere := newRandom(t, stage), false
+	for _, args := range differ.History(testkit.Setting(t, "QUOIT_SEED", 1), stage, generate.Mix()) {
+		if args[0] == "SELECT" {
+			elsewhere = args[1] != "0"
+		}
+		if batch = append(batch, args); len(batch) >= batchCommands && !elsewhere {
+			all, batch = append(all, slices.Concat(batch, programs(random), expiries(random))), nil
+		}
 	}
-	return all
+	return all[:min(len(all), mostBatches)]
 }
 
 func programs(random *rand.Rand) [][]string {

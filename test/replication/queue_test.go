@@ -1,3 +1,5 @@
+//go:build !interop
+
 package replication
 
 import (
@@ -62,13 +64,15 @@ func TestStatedBufferLimitDropsAStalledReplica(t *testing.T) {
 // A replica sends only empty lines while it loads a dump, however long that takes.
 func TestOnlySilenceTimesAReplicaOut(t *testing.T) {
 	t.Parallel()
-	primary := start(t, "--repl-timeout 1")
+	primary := start(t, "")
 	loading, silent := primary.another(), primary.another()
 	loading.ok("REPLCONF listening-port 1")
 	loading.send("PSYNC ? -1")
 	primary.await("slave0", "online")
 	silent.send("PSYNC ? -1")
 	primary.await("slave1", "online")
+	loading.send("REPLCONF ACK -1")
+	primary.ok("CONFIG SET repl-timeout 1")
 	client.Eventually(t, "one to be dropped", func() bool {
 		return loading.Conn.Write([]byte("\n")) != nil || primary.number("connected_slaves") < 2
 	})

@@ -1,11 +1,15 @@
 package replication
 
 import (
+	"io"
 	"os"
 	"path/filepath"
+	"strings"
+	"sync"
 	"testing"
 
 	"github.com/quoitdb/quoit/internal/config"
+	"github.com/quoitdb/quoit/internal/disk/disktest"
 	"github.com/quoitdb/quoit/internal/node"
 )
 
@@ -21,6 +25,7 @@ func TestPartialSyncAfterADroppedLink(t *testing.T) {
 	replica.expect("(integer) 1", "CLIENT KILL TYPE master")
 	primary.await("sync_partial_ok", "2")
 	replica.catchUp(primary)
+	primary.await("connected_slaves", "1")
 	primary.expect("(integer) 1", "CLIENT KILL TYPE replica")
 	primary.ok("SET c 3")
 	primary.expectCopies(replica)
@@ -162,4 +167,28 @@ func startFrom(t *testing.T, path string) *server {
 	}
 	t.Cleanup(n.Close)
 	return attach(t, n)
+}
+
+// While its log is being closed, a server's data may move on without its offset.
+func TestStoppingServerGivesNoDump(t *testing.T) {
+	t.Parallel()
+	files, closing, closed := disktest.New(), make(chan struct{}), make(chan struct{})
+	primary := startWith(t, node.Options{Disk: files}, "--dir / --appendonly yes")
+	defer close(closed)
+	arrive := sync.OnceFunc(func() { close(closing) })
+	late := primary.another()
+	late.ok("SET a 1")
+	files.Inject(func(op disktest.Op) error {
+		if op.Kind == disktest.Truncate { // of the log's zeroed space
+			arrive()
+			<-closed
+		}
+		return nil
+	})
+	primary.send("SHUTDOWN NOW")
+	<-closing
+	late.send("PSYNC ? -1")
+	if rest, _ := io.ReadAll(late.Conn.Reader); strings.Contains(string(rest), "FULLRESYNC") {
+		t.Errorf("it answers %.80q", rest)
+	}
 }
