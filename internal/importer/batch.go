@@ -30,6 +30,8 @@ type batch struct {
 	ops []op
 	// data holds each op's key, and then its command.
 	data []byte
+	// takeBulk, unless nil, is given each bulk reply as it comes, whose text is then not kept.
+	takeBulk func(op int, text string)
 }
 
 type op struct {
@@ -195,6 +197,10 @@ func (f *fleet) exchange(b *batch, conns []*conn) (first error) {
 		for _, i := range c.awaited {
 			reply, err := c.Read()
 			if i != noOp && err == nil {
+				if reply.Kind == resp.KindBulk && b.takeBulk != nil {
+					b.takeBulk(i, reply.Text)
+					reply.Text = ""
+				}
 				f.replies[i] = reply
 			} else if i != noOp {
 				err = fmt.Errorf("no reply to %s: %w", b.describe(i), err)

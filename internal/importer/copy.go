@@ -71,7 +71,7 @@ func (c *copier) visit(db int, e *store.Entry) error {
 }
 
 func (c *copier) copy(v value) error {
-	if c.claimMarks = append(c.claimMarks, v.marks()); v.isWhole() {
+	if c.claimMarks = append(c.claimMarks, v.marks()); v.isWhole(c.target) {
 		c.whole(&c.claims, v, c.Replace)
 	} else {
 		claim := "EXISTS"

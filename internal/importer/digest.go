@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"math"
@@ -45,6 +46,10 @@ func (d digest) difference(target digest) string {
 
 // digester adds up the hashes of a value's elements, so their order counts only where it is hashed too.
 type digester struct {
+	// What has expired by nowMs, once the hold is undone, is left out.
+	nowMs int64
+	held  hold
+
 	digest
 	element []byte
 }
@@ -72,16 +77,28 @@ func (d *digester) count() {
 	d.fold()
 }
 
-// of leaves out what has expired by nowMs, once a hold is undone.
-func (d *digester) of(e *store.Entry, deadlineMs, nowMs int64, h hold) digest {
-	deadlineMs = h.undo(max(deadlineMs, 0))
-	if deadlineMs != 0 && deadlineMs < nowMs {
+// withDeadline completes the digest of a value.
+func (d *digester) withDeadline(v digest, deadlineMs int64) digest {
+	v.deadlineMs = d.held.undo(max(deadlineMs, 0))
+	if v.kind == store.Any || v.deadlineMs != 0 && v.deadlineMs < d.nowMs {
 		return digest{}
 	}
-	d.digest = digest{kind: e.Kind(), deadlineMs: deadlineMs, nextChangeMs: deadlineMs}
+	v.nextChangeMs = sooner(v.nextChangeMs, v.deadlineMs)
+	return v
+}
+
+// sooner takes 0 for never.
+func sooner(aMs, bMs int64) int64 { return min(cmp.Or(aMs, bMs), cmp.Or(bMs, aMs)) }
+
+func digestOfString(s []byte) digest {
+	return digest{kind: store.String, elements: len(s), sum: xxh3.Hash128(s)}
+}
+
+func (d *digester) ofValue(e *store.Entry) digest {
+	d.digest = digest{kind: e.Kind()}
 	switch e.Kind() {
 	case store.String:
-		d.elements, d.sum = len(e.Bytes()), xxh3.Hash128(e.Bytes())
+		return digestOfString(e.Bytes())
 	case store.List:
 		for element := range list.Of(e).All() {
 			d.numbers(uint64(d.elements)).text(element).count()
@@ -98,7 +115,7 @@ func (d *digester) of(e *store.Entry, deadlineMs, nowMs int64, h hold) digest {
 			d.text(member).numbers(math.Float64bits(score)).count()
 		}
 	case store.Hash:
-		if d.hash(hash.Of(e), nowMs, h); d.elements == 0 {
+		if d.hash(hash.Of(e)); d.elements == 0 {
 			return digest{}
 		}
 	default:
@@ -107,15 +124,13 @@ func (d *digester) of(e *store.Entry, deadlineMs, nowMs int64, h hold) digest {
 	return d.digest
 }
 
-func (d *digester) hash(fields hash.Hash, nowMs int64, h hold) {
+func (d *digester) hash(fields hash.Hash) {
 	for field := range fields.Stored() {
-		deadlineMs := h.undo(field.DeadlineMs)
-		if deadlineMs != 0 && deadlineMs < nowMs {
+		deadlineMs := d.held.undo(field.DeadlineMs)
+		if deadlineMs != 0 && deadlineMs < d.nowMs {
 			continue
 		}
-		if deadlineMs != 0 && (d.nextChangeMs == 0 || deadlineMs < d.nextChangeMs) {
-			d.nextChangeMs = deadlineMs
-		}
+		d.nextChangeMs = sooner(d.nextChangeMs, deadlineMs)
 		d.text(field.Name).text(field.Value).numbers(uint64(deadlineMs)).count()
 	}
 }

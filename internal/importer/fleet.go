@@ -224,6 +224,15 @@ func (f *fleet) learnLimits() {
 	f.maxBulkBytes = slices.Min(limits)
 }
 
+// evictedKeys counts nothing for a server that does not tell.
+func (f *fleet) evictedKeys() (total int) {
+	for _, addr := range f.primaries() {
+		info, _ := f.info(addr, "stats")
+		total += integer([]byte(info["evicted_keys"]))
+	}
+	return total
+}
+
 func (f *fleet) selectOn(addr string, db int) error {
 	_, err := f.call(addr, "SELECT", strconv.Itoa(db))
 	switch {

@@ -153,10 +153,14 @@ func (j *job) transfer(ctx context.Context) error {
 		return fmt.Errorf("%w. No key has been written", err)
 	}
 	var err error
+	evictedBefore := j.target.evictedKeys()
 	if j.Follow {
 		err = j.copyAndFollow(ctx)
 	} else if err = j.copy(ctx); err == nil {
 		err = j.checkLayout(j.source)
+	}
+	if err == nil && j.target.evictedKeys() > evictedBefore {
+		err = errors.New("the target has evicted keys meanwhile: raise its maxmemory")
 	}
 	p := j.progress
 	p.begin("", inKeys, 0)

@@ -213,6 +213,35 @@ func TestLargeValues(t *testing.T) {
 	source.must("SETRANGE long 2000000 x")
 	o.Replace = true
 	start(t, o).fails(`key "long"`, "proto-max-bulk-len")
+
+	source.must("FLUSHALL", "SETRANGE long 9000000 x", "SETRANGE long 1048570 across-a-seam", "PEXPIREAT long "+farMs)
+	o.Target, o.Verify = quoit(t, "--client-query-buffer-limit", "4mb").endpoint(), true
+	start(t, o).succeeds()
+}
+
+func TestEvictionIsNotSuccess(t *testing.T) {
+	t.Parallel()
+	source, target := quoit(t), quoit(t, "--maxmemory", "4mb", "--maxmemory-policy", "allkeys-lru")
+	for i := range 100 {
+		source.must(fmt.Sprint("SETRANGE ", i, " 100000 x"))
+	}
+	start(t, between(source, target)).fails("evicted")
+}
+
+func TestReplicaAsSource(t *testing.T) {
+	t.Parallel()
+	primary, replica, target := quoit(t), quoit(t), quoit(t)
+	replica.must("REPLICAOF "+strings.Replace(primary.addr, ":", " ", 1), "SELECT 4")
+	primary.must("SELECT 4", "INCR n")
+	replica.await(`"1"`, "GET n")
+	primary.must("INCR n")
+	replica.await(`"2"`, "GET n")
+	start(t, between(replica, primary)).fails("its replica")
+	r := follow(t, between(replica, target))
+	primary.must("INCR n")
+	replica.await(`"3"`, "GET n")
+	r.finish()
+	expectSame(t, primary.data(), target.data())
 }
 
 func TestVerifyNamesEachDifference(t *testing.T) {

@@ -142,18 +142,25 @@ func TestSlowTargetKeepsTheLink(t *testing.T) {
 // cluster is three primaries, each with a third of the slots.
 type cluster []server
 
+// join starts a node that the cluster's will meet.
+func (c cluster) join(t *testing.T, first ...string) server {
+	t.Helper()
+	bus, err := peer.FreePort()
+	if err != nil {
+		t.Fatal(err)
+	}
+	s, p := launch(t, peer.Redis, "--cluster-enabled", "yes", "--cluster-port", bus)
+	s.must(first...)
+	for _, other := range c {
+		other.must("CLUSTER MEET 127.0.0.1 " + p.Port + " " + bus)
+	}
+	return s
+}
+
 func startCluster(t *testing.T) (c cluster) {
 	t.Helper()
 	for i := range 3 {
-		bus, err := peer.FreePort()
-		if err != nil {
-			t.Fatal(err)
-		}
-		s, p := launch(t, peer.Redis, "--cluster-enabled", "yes", "--cluster-port", bus)
-		s.must(fmt.Sprint("CLUSTER SET-CONFIG-EPOCH ", i+1), fmt.Sprintf("CLUSTER ADDSLOTSRANGE %d %d", (i*slot.Count+2)/3, ((i+1)*slot.Count+2)/3-1))
-		for _, other := range c {
-			other.must("CLUSTER MEET 127.0.0.1 " + p.Port + " " + bus)
-		}
+		s := c.join(t, fmt.Sprint("CLUSTER SET-CONFIG-EPOCH ", i+1), fmt.Sprintf("CLUSTER ADDSLOTSRANGE %d %d", (i*slot.Count+2)/3, ((i+1)*slot.Count+2)/3-1))
 		c = append(c, s)
 	}
 	for _, s := range c {
@@ -270,4 +277,41 @@ func TestEveryTypeThroughClusters(t *testing.T) {
 		start(t, o).succeeds()
 	}
 	expectSame(t, source.data(), target.data())
+}
+
+func TestCutOverWithoutTheSource(t *testing.T) {
+	t.Parallel()
+	source, process := launch(t, peer.Redis)
+	target := quoit(t)
+	r := follow(t, between(source, target))
+	source.must("SET k v PXAT " + farMs)
+	target.await(`"v"`, "GET k")
+	process.Kill()
+	r.await("Lost the link")
+	close(r.cutOver)
+	r.fails("may have written more")
+	target.Expect("(integer) "+farMs, "PEXPIRETIME", "k")
+}
+
+func TestSourceClusterFailsOver(t *testing.T) {
+	t.Parallel()
+	c, target := startCluster(t), quoit(t)
+	replica := c.join(t)
+	replica.await("OK", "CLUSTER REPLICATE "+c[0].Do("CLUSTER", "MYID").Text)
+	client.Eventually(t, "the replica's link", func() bool { return strings.Contains(replica.Do("ROLE").String(), `"connected"`) })
+	r := follow(t, between(c[0], target))
+	c[0].must("RPUSH b before")
+	target.await("(integer) 1", "LLEN b")
+	replica.must("READONLY")
+	replica.await("(integer) 1", "LLEN b")
+	replica.must("CLUSTER FAILOVER TAKEOVER")
+	client.Eventually(t, "the others to learn of it", func() bool {
+		return strings.Contains(c[1].Do("GET", "b").Text, replica.addr) && strings.Contains(c[2].Do("GET", "b").Text, replica.addr)
+	})
+	c[0].Send("SHUTDOWN", "NOSAVE", "NOW")
+	c[0] = replica
+	c[0].await("(integer) 2", "RPUSH b after")
+	target.await("(integer) 2", "LLEN b")
+	r.finish()
+	c.expect(t, target)
 }

@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"slices"
 	"strconv"
 
 	"github.com/quoitdb/quoit/internal/rdb"
@@ -15,8 +16,10 @@ const (
 	// maxWholeBytes keeps a payload under the lowest proto-max-bulk-len, which is a megabyte,
 	// and spares the target a long stall.
 	maxWholeBytes = 128 << 10
-	pieceBytes    = 64 << 10
-	pieceArgs     = 1024
+	// maxWholeStringBytes is higher, since APPEND leaves spare room in Redis.
+	maxWholeStringBytes = 8 << 20
+	pieceBytes          = 64 << 10
+	pieceArgs           = 1024
 )
 
 // rebuilder turns values into commands that every family of servers takes.
@@ -47,8 +50,12 @@ func (v value) marks() (m marks) {
 
 // isWhole reports whether one command makes the value. No payload for field deadlines
 // suits both Redis and Valkey, and only a payload holds all of a stream.
-func (v value) isWhole() bool {
-	return v.Kind() == store.String || v.Kind() == store.Stream || !v.HasTimedFields() && v.SizeBytes() <= maxWholeBytes
+// A string over the target's limit is tried whole, and so refused before any of it is sent.
+func (v value) isWhole(target *fleet) bool {
+	if v.Kind() == store.String {
+		return len(v.Bytes()) <= maxWholeStringBytes || len(v.Bytes()) > target.maxBulkBytes
+	}
+	return v.Kind() == store.Stream || !v.HasTimedFields() && v.SizeBytes() <= maxWholeBytes
 }
 
 // whole adds the command for a value that isWhole. Unless it replaces, a key that is in the
@@ -83,6 +90,11 @@ func (r *rebuilder) whole(b *batch, v value, replace bool) {
 func (r *rebuilder) pieces(b *batch, v value, drain func() error) error {
 	w := &pieceWriter{rebuilder: r, batch: b, value: v, drain: drain}
 	switch v.Kind() {
+	case store.String:
+		w.start("APPEND")
+		for piece := range slices.Chunk(v.Bytes(), batchBytes) {
+			w.add(piece)
+		}
 	case store.List:
 		w.start("RPUSH")
 		for element := range list.Of(v.Entry).All() {

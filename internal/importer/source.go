@@ -197,7 +197,7 @@ func (j *job) cutOver(source *fleet) error {
 		s.feed.wake()
 	}
 	for _, s := range j.shards {
-		for since := time.Now(); err == nil && s.feed.received.Load() < s.feed.goal.Load() && pause(source.ctx, time.Millisecond); {
+		for since := time.Now(); err == nil && (s.feed.down.Load() || s.feed.received.Load() < s.feed.goal.Load()) && pause(source.ctx, time.Millisecond); {
 			if !s.feed.down.Load() {
 				since = time.Now()
 			} else if time.Since(since) > watchTimeout {

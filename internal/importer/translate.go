@@ -126,7 +126,7 @@ func (a *applier) restore(args [][]byte) error {
 	if err := a.claim(a.db, v.key, spec.OW, v.marks()); err != nil {
 		return err
 	}
-	if v.isWhole() {
+	if v.isWhole(a.target) {
 		a.whole(&a.writes, v, true)
 		return nil
 	}

@@ -2,14 +2,17 @@ package importer
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
+	"github.com/quoitdb/quoit/internal/rdb"
 	"github.com/quoitdb/quoit/internal/store"
 )
 
@@ -19,12 +22,8 @@ const (
 	// A difference is looked at again after each of some pauses, which double.
 	firstRecheck = 25 * time.Millisecond
 	rechecks     = 6
-	// keysPerRead bounds the replies that are held at once.
-	keysPerRead = 128
+	keysPerRead  = batchOps / 2
 )
-
-// ErrDiffers is the failure of a verification that ran to its end.
-var ErrDiffers = errors.New("the target differs from the source")
 
 // subject is a key that is compared.
 type subject struct {
@@ -37,11 +36,7 @@ type subject struct {
 
 type verifier struct {
 	*job
-	target *fleet
-	values *workbench
-	digester
-	// held is the hold on the target's deadlines.
-	held hold
+	ofSource, ofTarget keyReader
 	// seen has the keys that have been compared.
 	seen *ledger
 	// next have yet to be read, and suspects to be read again.
@@ -52,14 +47,15 @@ type verifier struct {
 }
 
 func (j *job) verify(ctx context.Context) (err error) {
-	v := &verifier{job: j, target: j.target, values: newWorkbench()}
-	defer v.values.close()
+	v := &verifier{job: j, ofSource: keyReader{values: newWorkbench()}, ofTarget: keyReader{values: newWorkbench()}}
+	defer v.ofSource.values.close()
+	defer v.ofTarget.values.close()
 	if v.seen, err = newLedger(j.TempDir, j.keys()); err != nil {
 		return err
 	}
 	defer v.seen.close()
 	if j.VerifyOnly && isFollowed(j.target) {
-		v.held = followHold
+		v.ofTarget.held = followHold
 		j.progress.note("An import is following into the target, so its deadlines are expected to be %d days late.", holdDays)
 	}
 	j.progress.begin("Verifying", inKeys, j.keys())
@@ -78,7 +74,7 @@ func (j *job) verify(ctx context.Context) (err error) {
 		return fmt.Errorf("verifying: %w", err)
 	}
 	if v.differences > 0 {
-		return fmt.Errorf("%w in %d keys or libraries, such as:\n  %s", ErrDiffers, v.differences, strings.Join(v.examples, "\n  "))
+		return fmt.Errorf("the target differs from the source in %d keys or libraries, such as:\n  %s", v.differences, strings.Join(v.examples, "\n  "))
 	}
 	if j.progress.note("Verified %d keys and the libraries: the target has the same.", v.seen.count); j.IgnoreExtra {
 		j.progress.note("Keys that only the target has were not looked for.")
@@ -111,7 +107,9 @@ func (v *verifier) walk(side *fleet) error {
 }
 
 func (v *verifier) visit(db int, e *store.Entry) error {
-	return v.add(subject{db: db, key: bytes.Clone(e.Name()), want: v.of(e, e.DeadlineMs(), time.Now().UnixMilli(), 0)})
+	d := &v.ofSource.digester
+	d.nowMs = time.Now().UnixMilli()
+	return v.add(subject{db: db, key: bytes.Clone(e.Name()), want: d.withDeadline(d.ofValue(e), e.DeadlineMs())})
 }
 
 func (v *verifier) add(s subject) error {
@@ -136,45 +134,62 @@ func (v *verifier) finish() error {
 
 // compare reads some keys, and returns those that differ in the same slice.
 func (v *verifier) compare(subjects []subject) ([]subject, error) {
+	var sourceErr error
+	var reading sync.WaitGroup
 	if v.source != nil {
-		if err := v.read(v.source, 0, subjects, func(s *subject, d digest) {
-			s.changing = s.changing || s.want != s.got && s.want != d
-			s.want = d
-		}); err != nil {
-			return nil, err
+		reading.Go(func() { sourceErr = v.ofSource.read(v.source, subjects) })
+	}
+	err := v.ofTarget.read(v.target, subjects)
+	if reading.Wait(); err != nil || sourceErr != nil {
+		return nil, cmp.Or(sourceErr, err)
+	}
+	nowMs, differing := time.Now().UnixMilli(), subjects[:0]
+	for i, s := range subjects {
+		if v.source != nil {
+			s.changing = s.changing || s.want != s.got && s.want != v.ofSource.digests[i]
+			s.want = v.ofSource.digests[i]
+		} else if s.want.nextChangeMs != 0 && s.want.nextChangeMs <= nowMs {
+			continue // A file's key is not read again, so what has expired since cannot be judged.
+		}
+		if s.got = v.ofTarget.digests[i]; s.got != s.want {
+			differing = append(differing, s)
 		}
 	}
-	err := v.read(v.target, v.held, subjects, func(s *subject, d digest) { s.got = d })
-	nowMs := time.Now().UnixMilli()
-	return slices.DeleteFunc(subjects, func(s subject) bool {
-		// A file's key is not read again, so what has expired since cannot be judged.
-		return s.want == s.got || v.source == nil && s.want.nextChangeMs != 0 && s.want.nextChangeMs <= nowMs
-	}), err
+	return differing, nil
 }
 
-func (v *verifier) read(side *fleet, h hold, subjects []subject, set func(*subject, digest)) error {
-	var reads batch
+// keyReader digests one side's keys, holding one value at a time.
+type keyReader struct {
+	digester
+	values  *workbench
+	reads   batch
+	payload []byte
+	digests []digest
+}
+
+// read sets a digest for each subject.
+func (r *keyReader) read(side *fleet, subjects []subject) (damage error) {
+	r.reads.reset()
 	for _, s := range subjects {
-		reads.addFor(s.db, "DUMP", s.key)
-		reads.addFor(s.db, "PEXPIRETIME", s.key)
+		r.reads.addFor(s.db, "DUMP", s.key)
+		r.reads.addFor(s.db, "PEXPIRETIME", s.key)
 	}
-	replies, err := side.run(&reads)
-	if err != nil {
-		return err
-	}
-	nowMs := time.Now().UnixMilli()
-	for i := range subjects {
-		var d digest
-		if s, payload := &subjects[i], replies[2*i]; !payload.IsNull() {
-			e, err := v.values.decode([]byte(payload.Text))
-			if err != nil {
-				return fmt.Errorf("%s on the %s: %w", keyName(s.db, s.key), side.role, err)
-			}
-			d = v.of(e, replies[2*i+1].Int, nowMs, h)
+	r.nowMs, r.digests = time.Now().UnixMilli(), append(r.digests[:0], make([]digest, len(subjects))...)
+	r.reads.takeBulk = func(op int, text string) {
+		r.payload = append(r.payload[:0], text...)
+		if s, isString := rdb.StringOfPayload(r.payload); isString {
+			r.digests[op/2] = digestOfString(s)
+		} else if e, err := r.values.decode(r.payload); err == nil {
+			r.digests[op/2] = r.ofValue(e)
+		} else {
+			damage = fmt.Errorf("%s on the %s: %w", keyName(subjects[op/2].db, subjects[op/2].key), side.role, err)
 		}
-		set(&subjects[i], d)
 	}
-	return nil
+	replies, err := side.run(&r.reads)
+	for i, d := range r.digests {
+		r.digests[i] = r.withDeadline(d, replies[2*i+1].Int)
+	}
+	return cmp.Or(err, damage)
 }
 
 // settle reads the suspects again, since a write or an expiry may have been on its way,

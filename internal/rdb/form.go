@@ -88,3 +88,15 @@ func UnsealValue(payload []byte) (form Form, value []byte, err error) {
 	form.Type = Type(body[0])
 	return form, body[1:], nil
 }
+
+// StringOfPayload returns the value in a sound payload of a string, which it may borrow.
+func StringOfPayload(payload []byte) (s []byte, ok bool) {
+	if len(payload) == 0 || Type(payload[0]) != typeString {
+		return nil, false
+	}
+	_, value, err := UnsealValue(payload)
+	if err == nil {
+		s, _, err = CutString(value)
+	}
+	return s, err == nil
+}
