@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/quoitdb/quoit/internal/testkit"
 	"github.com/quoitdb/quoit/internal/testkit/certs"
 )
 
@@ -189,6 +190,32 @@ func TestDroppedLink(t *testing.T) {
 		target.await(fmt.Sprintf(`"%d"`, 2*i+2), "GET n")
 	}
 	r.await("Resumed")
+	r.finish()
+	expectSame(t, source.data(), target.data())
+}
+
+func TestCrowdedDeadlinesAndCutLinks(t *testing.T) {
+	t.Parallel()
+	source, target := quoit(t), quoit(t)
+	random := rand.New(rand.NewPCG(testkit.Setting(t, "QUOIT_SEED", 1), 0))
+	forms := []string{
+		"SET s%d 1 PX %d", "INCRBY s%d %d", "PEXPIRE s%d %d", "GETEX s%d PX %d", "MSETEX 1 s%d 1 PX %d", "INCREX s%d PX %d", "RENAME s%d s%d",
+		"PERSIST s%[1]d", "PERSIST h%[1]d", "HSETEX h%d FIELDS 1 f%[2]d 1 PX %[2]d", "HINCRBY h%d f%d 1", "HPERSIST h%d FIELDS 1 f%d",
+		"HPEXPIRE h%d %d FIELDS 2 f1 f2", "COPY h%d h%d REPLACE", "PEXPIRE h%d %d",
+	}
+	r := follow(t, between(source, target))
+	for range 100 {
+		var commands [][]string
+		for range 100 {
+			commands = append(commands, strings.Fields(fmt.Sprintf(forms[random.IntN(len(forms))], random.IntN(100), 1+random.IntN(5))))
+		}
+		source.pipeline(append(commands, []string{"CLIENT", "KILL", "TYPE", "replica"}))
+	}
+	source.must("SET clock 1 PX 6")
+	source.await("(integer) 0", "EXISTS clock")
+	for i := range 100 {
+		source.must(fmt.Sprint("HGETALL h", i)) // KEYS lists a hash until its expired fields are removed.
+	}
 	r.finish()
 	expectSame(t, source.data(), target.data())
 }

@@ -145,11 +145,20 @@ type cluster []server
 // join starts a node that the cluster's will meet.
 func (c cluster) join(t *testing.T, first ...string) server {
 	t.Helper()
-	bus, err := peer.FreePort()
-	if err != nil {
-		t.Fatal(err)
+	var p *peer.Server
+	var bus string
+	// Another process may take the bus's port first.
+	for tries := 1; p == nil; tries++ {
+		var err error
+		if bus, err = peer.FreePort(); err == nil {
+			p, err = peer.Start(peer.Redis, "--repl-diskless-sync-delay", "0", "--cluster-enabled", "yes", "--cluster-port", bus)
+		}
+		if err != nil && (tries == 5 || !strings.Contains(err.Error(), "already in use")) {
+			t.Fatal(err)
+		}
 	}
-	s, p := launch(t, peer.Redis, "--cluster-enabled", "yes", "--cluster-port", bus)
+	t.Cleanup(p.Stop)
+	s := connect(t, p.Addr)
 	s.must(first...)
 	for _, other := range c {
 		other.must("CLUSTER MEET 127.0.0.1 " + p.Port + " " + bus)
