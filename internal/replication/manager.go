@@ -80,7 +80,7 @@ func New(options Options) *Manager {
 	e := options.Engine
 	m := &Manager{Options: options, config: e.Config, journal: e.Journal, log: e.Log, history: newHistory()}
 	m.ctx, m.cancel = context.WithCancel(context.Background())
-	m.audience.init()
+	m.init()
 	m.config.OnChange(func() error {
 		m.mu.Lock()
 		defer m.mu.Unlock()
