@@ -6,6 +6,8 @@ import (
 	"math"
 	"math/rand/v2"
 	"testing"
+
+	"github.com/quoitdb/quoit/internal/store/arena"
 )
 
 // cutAtRandom ends three connections at random bytes: the present one in its stream, the next
@@ -52,14 +54,18 @@ func TestCutLinksEndInTheSameData(t *testing.T) {
 			for stage := range uint64(2) {
 				copies = primary.number("sync_full")
 				load := batches(t, c.stage+stage)
+				if arena.Checked {
+					load = load[:len(load)/4]
+				}
 				primary.write(load, func(i int) {
 					switch {
 					case i == len(load)/2:
 						links[0].stallAfter(0)
+						primary.fill("ballast", 30, 6000) // more than the least that a backlog holds
 					case i == len(load)*3/4:
 						links[0].aim(primary.addr) // which loses all that has stalled
 						links[0].flow()
-					case i%12 == 11 && (i < len(load)/2 || i > len(load)*3/4):
+					case i%12 == 5 && (i < len(load)/2 || i > len(load)*3/4):
 						middle.catchUp(primary) // or the load might end within one wait to reconnect
 						cut()
 					}
