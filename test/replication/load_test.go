@@ -27,12 +27,15 @@ func newRandom(t *testing.T, stream uint64) *rand.Rand {
 func batches(t *testing.T, stage uint64) (all [][][]string) {
 	const batchCommands, mostBatches = 40, 100
 	var batch [][]string
-	random, elsewhere := newRandom(t, stage), false
+	random, elsewhere, queuing := newRandom(t, stage), false, false
 	for _, args := range differ.History(testkit.Setting(t, "QUOIT_SEED", 1), stage, generate.Mix()) {
-		if args[0] == "SELECT" {
+		switch args[0] {
+		case "SELECT":
 			elsewhere = args[1] != "0"
+		case "MULTI", "EXEC", "DISCARD": // a blocking command must stay inside
+			queuing = args[0] == "MULTI"
 		}
-		if batch = append(batch, args); len(batch) >= batchCommands && !elsewhere {
+		if batch = append(batch, args); len(batch) >= batchCommands && !elsewhere && !queuing {
 			all, batch = append(all, slices.Concat(batch, programs(random), expiries(random))), nil
 		}
 	}
