@@ -41,7 +41,7 @@ func syncUnderLoad(primary, replica *server) {
 		}
 	})
 	if primary.expectVariety(); primary.process != nil {
-		primary.dropIdleConsumers()
+		primary.settleGroups()
 	}
 	primary.expectCopies(replica)
 	primary.ok("SET last 1")
@@ -49,11 +49,16 @@ func syncUnderLoad(primary, replica *server) {
 	primary.expectSyncs(1, 1)
 }
 
-// dropIdleConsumers removes those with nothing pending. The peers do not tell their replicas
+// settleGroups removes the consumers with nothing pending. The peers do not tell their replicas
 // of one that XCLAIM or XAUTOCLAIM makes without claiming anything.
-func (s *server) dropIdleConsumers() {
+// It also resets each group's entries-read on Redis 7.0, whose reads leave that out of the stream.
+func (s *server) settleGroups() {
+	isRedis7 := strings.Contains(s.Do("INFO", "server").Text, "redis_version:7.0")
 	for _, key := range client.Strings(s.Do("SCAN", "0", "COUNT", "100000", "TYPE", "stream").Elems[1]) {
 		for _, group := range s.Do("XINFO", "GROUPS", key).Elems {
+			if isRedis7 {
+				s.Expect("OK", "XGROUP", "SETID", key, group.Elems[1].Text, group.Elems[7].Text, "ENTRIESREAD", "0")
+			}
 			for _, consumer := range s.Do("XINFO", "CONSUMERS", key, group.Elems[1].Text).Elems {
 				if consumer.Elems[3].Int == 0 {
 					s.Expect("(integer) 0", "XGROUP", "DELCONSUMER", key, group.Elems[1].Text, consumer.Elems[1].Text)
