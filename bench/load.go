@@ -35,6 +35,7 @@ type generator struct {
 	// encrypted connections are read until all is answered, since epoll cannot see
 	// what crypto/tls has read ahead.
 	encrypted bool
+	stepwise  bool
 
 	request *request
 	batch   []byte // Copies of the request.
@@ -69,6 +70,7 @@ func newGenerator(to endpoint, connections, items int, w workload) (*generator, 
 		request:   request,
 		senders:   connections,
 		encrypted: to.tls != nil,
+		stepwise:  w.stepwise,
 		batch:     bytes.Repeat(request.wire, max(1, w.depth/request.commands)),
 		input:     make([]byte, readBufferBytes),
 		items:     uint32(items),
@@ -171,7 +173,21 @@ func (g *generator) wait(events []unix.EpollEvent) ([]unix.EpollEvent, error) {
 	}
 }
 
+// sendStep sends the command whose reply is due next.
+func (g *generator) sendStep(c *connection) error {
+	random, start := g.random.Uint64(), 0
+	g.request.patch(g.batch, scale(uint32(random), g.items), uint32(random>>32))
+	if c.awaited++; c.command > 0 {
+		start = g.request.ends[c.command-1]
+	}
+	_, err := c.stream.Write(g.batch[start:g.request.ends[c.command]])
+	return err
+}
+
 func (g *generator) send(c *connection) error {
+	if g.stepwise {
+		return g.sendStep(c)
+	}
 	size := 0
 	for ; size < len(g.batch); size += len(g.request.wire) {
 		random := g.random.Uint64()

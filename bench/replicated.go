@@ -230,10 +230,14 @@ func (p *pair) compareCPU(data dataSet, w workload, length time.Duration) (float
 func (s *session) waiting() (*table, error) {
 	t := &table{title: "SET, then WAIT 1", unit: "Thousand commands per second by the wall clock"}
 	var workloads []workload
-	for _, sets := range []int{1, 16} {
+	for _, scene := range []struct {
+		name     string
+		sets     int
+		stepwise bool
+	}{{"one at a time", 1, true}, {"the two in a pipeline", 1, false}, {"16 SETs and the WAIT in a pipeline", 16, false}} {
 		w := workload{
-			name: fmt.Sprintf("waiting: %d SET to a WAIT", sets), depth: sets + 1, byWallClock: true,
-			request: strings.Repeat(setRequest+commandSeparator, sets) + "WAIT 1 0", reply: strings.Repeat("+OK ; ", sets) + ":1 ",
+			name: "waiting: " + scene.name, depth: scene.sets + 1, stepwise: scene.stepwise, byWallClock: true,
+			request: strings.Repeat(setRequest+commandSeparator, scene.sets) + "WAIT 1 0", reply: strings.Repeat("+OK ; ", scene.sets) + ":1 ",
 		}
 		if s.only.MatchString(w.name) {
 			workloads = append(workloads, w)

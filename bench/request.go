@@ -20,8 +20,10 @@ var placeholder = regexp.MustCompile(`#{8}|\?{1,8}`)
 
 // request is commands encoded once, with the places where digits are patched in.
 type request struct {
-	wire         []byte
-	commands     int
+	wire     []byte
+	commands int
+	// ends is where each command does.
+	ends         []int
 	itemOffsets  []int
 	randomRanges [][]int
 }
@@ -30,7 +32,7 @@ func encodeRequest(text string) *request {
 	r := &request{}
 	for command := range strings.SplitSeq(text, commandSeparator) {
 		r.wire = resp.AppendCommand(r.wire, bytes.Fields([]byte(command))...)
-		r.commands++
+		r.commands, r.ends = r.commands+1, append(r.ends, len(r.wire))
 	}
 	for _, span := range placeholder.FindAllIndex(r.wire, -1) {
 		if r.wire[span[0]] == '#' {

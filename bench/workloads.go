@@ -39,6 +39,8 @@ type workload struct {
 	depth int
 	// target is the least ratio to the better peer; the table's if zero.
 	target float64
+	// stepwise sends each of the request's commands only when the last has been answered.
+	stepwise bool
 	// apart leaves the row out of the table's mean.
 	apart bool
 	// byWallClock counts waiting too, which CPU time would leave out.

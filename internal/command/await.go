@@ -11,6 +11,9 @@ type Awaited struct {
 	// Start runs on the client's loop, with no lock held, and must not wait. What
 	// it returns, unless nil, is called there once the wait has ended for any reason.
 	Start func(Finish) (stop func())
+	// Brief says that the wait is usually over at once, and that the client has no use
+	// for its earlier replies before then.
+	Brief bool
 	// TimeoutMs is 0 to wait for ever.
 	TimeoutMs int64
 	// TimedOut writes the reply to a timeout or to CLIENT UNBLOCK. If it is nil,

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"container/list"
 	"math"
 	"sync"
@@ -33,6 +34,8 @@ type waiter struct {
 	// awaited is what it waits for, if that is not a key.
 	awaited command.Awaited
 	// Only its loop touches these.
+	// earlier is the replies before this one, if they are being kept to leave with it.
+	earlier           []byte
 	stop              func()
 	timer, retryTimer *netloop.Timer
 
@@ -110,6 +113,9 @@ func (w *worker) awaitWaiter() {
 	if wt.timeoutMs > 0 {
 		wt.timer = c.loop.net.After(milliseconds(wt.timeoutMs), func() { e.timeOut(wt) })
 	}
+	if wt.awaited.Brief {
+		w.keepEarlier(wt)
+	}
 	if wt.awaited.Start != nil {
 		wt.stop = wt.awaited.Start(func(reply func(*resp.Writer) error) {
 			e.interrupt(wt, func(to *resp.Writer) {
@@ -119,6 +125,24 @@ func (w *worker) awaitWaiter() {
 			})
 		})
 	}
+}
+
+// keepEarlier saves the system call that would send the replies before a brief wait.
+func (w *worker) keepEarlier(wt *waiter) {
+	const mostBytes, longest = 4 << 10, 2 * time.Millisecond
+	c := w.owner
+	if size := w.reply.Len(); size > 0 && size <= mostBytes && !w.reply.Overflowed() && c.Silenced == 0 && !c.listens() {
+		wt.earlier, c.seenOffset = bytes.Clone(w.reply.Bytes()), w.SeenOffset()
+		w.reply.Truncate(0)
+		wt.retryTimer = c.loop.net.After(longest, wt.sendEarlier)
+	}
+}
+
+func (wt *waiter) sendEarlier() {
+	c := wt.client
+	c.sentBytes += int64(len(wt.earlier))
+	c.send(wt.earlier, c.seenOffset)
+	wt.earlier = nil
 }
 
 // isOptional reports whether there is a wait that its client may give up.
@@ -195,6 +219,7 @@ func (wt *waiter) wake() {
 	if c.resume(); wt.closes && c.state == running {
 		c.state = closing
 	}
+	wt.sendEarlier()
 	// The command may have written before it waited, and a timeout shows that its keys were empty.
 	c.deliver(&wt.reply, max(wt.needsOffset, c.seenOffset))
 	c.receiveLater()

@@ -42,6 +42,7 @@ type Journal struct {
 	firstOffset uint64
 	spare       [][]byte
 
+	// readers is replaced, never changed.
 	readers      []*Reader
 	backlogBytes uint64
 	awaitingRoom []func()
@@ -144,11 +145,11 @@ func (j *Journal) Relay(transaction []byte, db int) {
 // Interject adds a command that concerns no data, such as PING, to the server's own
 // stream, and announces it. It returns the new offset.
 func (j *Journal) Interject(command []byte) uint64 {
+	defer j.Announce()
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if j.writing.Load() && !j.closed {
 		j.write(command)
-		j.announce()
 	}
 	return j.end.Offset
 }
@@ -156,11 +157,11 @@ func (j *Journal) Interject(command []byte) uint64 {
 // Close ends the stream. Readers can still take what it has, but a reply that
 // depends on a later write never leaves.
 func (j *Journal) Close() {
+	defer j.Announce()
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.closed = true
 	j.Gate.add(j.end.Offset)
-	j.announce()
 }
 
 // Closed reports whether the data may have changes that the stream lacks.
@@ -191,7 +192,6 @@ func (j *Journal) addChunk() {
 	} else {
 		j.tail = make([]byte, 0, chunkBytes)
 	}
-	j.announce()
 }
 
 // trim drops the chunks that nobody needs, and decides whether writers must wait.
@@ -236,15 +236,11 @@ func (j *Journal) OnceRoom(wake func()) {
 // so once for many transactions is what lets them share a write and a sync.
 func (j *Journal) Announce() {
 	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.announce()
-}
-
-func (j *Journal) announce() {
-	for _, r := range j.readers {
-		select {
-		case r.ready <- struct{}{}:
-		default:
+	readers := j.readers
+	j.mu.Unlock()
+	for _, r := range readers {
+		if wake := r.wake.Load(); wake != nil {
+			(*wake)()
 		}
 	}
 }

@@ -1,11 +1,14 @@
 package journal
 
-import "slices"
+import (
+	"slices"
+	"sync/atomic"
+)
 
 // Reader is a place in the stream. One goroutine at a time may use it.
 type Reader struct {
 	journal *Journal
-	ready   chan struct{}
+	wake    atomic.Pointer[func()]
 	// These are guarded by the journal's mutex. The backlog that a reader starts
 	// with, up to joinedAt, makes no writer wait.
 	offset, joinedAt uint64
@@ -31,10 +34,9 @@ func (j *Journal) FollowFrom(offset uint64) *Reader {
 }
 
 func (j *Journal) follow(offset uint64) *Reader {
-	r := &Reader{journal: j, ready: make(chan struct{}, 1), offset: offset, joinedAt: j.end.Offset}
-	j.readers = append(j.readers, r)
+	r := &Reader{journal: j, offset: offset, joinedAt: j.end.Offset}
+	j.readers = append(slices.Clip(j.readers), r)
 	j.noteAudience()
-	j.announce()
 	return r
 }
 
@@ -66,8 +68,9 @@ func (j *Journal) noteAudience() {
 	}
 }
 
-// Ready receives a value when there may be more to read.
-func (r *Reader) Ready() <-chan struct{} { return r.ready }
+// WakeBy has wake called whenever there may be more to read, even just after Close. It
+// runs on the goroutine that has appended, perhaps under its locks, and must not wait.
+func (r *Reader) WakeBy(wake func()) { r.wake.Store(&wake) }
 
 // Offset returns how far the reader has come.
 func (r *Reader) Offset() uint64 {
@@ -107,6 +110,6 @@ func (r *Reader) Close() {
 	j := r.journal
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.readers = slices.DeleteFunc(j.readers, func(other *Reader) bool { return other == r })
+	j.readers = slices.DeleteFunc(slices.Clone(j.readers), func(other *Reader) bool { return other == r })
 	j.noteAudience()
 }

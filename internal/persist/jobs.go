@@ -51,8 +51,8 @@ type tally struct {
 	// failure is nil if the last one succeeded.
 	failure error
 	// lastSeconds is how long the last in the background took, or -1.
-	lastSeconds int64
-	retryAt     time.Duration
+	lastSeconds        int64
+	retryAt, restUntil time.Duration
 }
 
 // enqueue adds a job, or joins a waiting one of its kind. The caller holds mu.
@@ -172,7 +172,7 @@ func (k *Keeper) record(t *tally, j *job, err error, delay time.Duration) {
 	now := k.Engine.Clock.Elapsed()
 	t.failure, t.lastSeconds = err, int64((now-j.began)/time.Second)
 	if err == nil {
-		t.failuresInARow, t.retryAt = 0, 0
+		t.failuresInARow, t.retryAt, t.restUntil = 0, 0, now+restFactor*(now-j.began)
 		return
 	}
 	if j.kind == rewriteJob && k.logTrouble() != nil {
@@ -207,6 +207,11 @@ func (k *Keeper) saveIsDue(changes int64) bool {
 	return false
 }
 
+// Under the heaviest writes the log doubles in about the time that a rewrite takes. So
+// unless the percentage is stated, a rewrite is followed by a rest of restFactor times its
+// length, which ends early only if the log reaches restlessGrowth times the size for one.
+const restFactor, restlessGrowth = 10, 8
+
 func (k *Keeper) rewriteIsDue() bool {
 	if !k.wanted || k.Engine.Clock.Elapsed() < k.rewrites.retryAt {
 		return false
@@ -215,8 +220,11 @@ func (k *Keeper) rewriteIsDue() bool {
 		return true
 	}
 	status, percentage := k.writer.Status(), k.config.Int("auto-aof-rewrite-percentage").Load()
-	return percentage > 0 && status.SizeBytes > k.config.Int("auto-aof-rewrite-min-size").Load() &&
-		status.SizeBytes*100/max(status.BaseBytes, 1)-100 >= percentage
+	dueBytes := max(k.config.Int("auto-aof-rewrite-min-size").Load()+1, int64(float64(status.BaseBytes)*(1+float64(percentage)/100)))
+	if k.Engine.Clock.Elapsed() < k.rewrites.restUntil && !k.config.Stated("auto-aof-rewrite-percentage") {
+		return status.SizeBytes/restlessGrowth >= dueBytes
+	}
+	return percentage > 0 && status.SizeBytes >= dueBytes
 }
 
 // Jobs reports whether a background save or a rewrite is running, or is about to.

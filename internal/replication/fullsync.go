@@ -24,7 +24,7 @@ func (m *Manager) serve(ctx context.Context, r *replica, reader *journal.Reader)
 	if r.DumpOnly {
 		return s.awaitRoom(ctx, 0)
 	}
-	s.flowing = true
+	s.setFlowing(true)
 	return s.pump(ctx, nil)
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -38,6 +39,11 @@ type sender struct {
 	spool   *spool.Spool
 	queue   *spool.Queue
 	dir     string
+	// appended tells pump that there is more in the journal.
+	appended chan struct{}
+
+	// mu guards the rest, and the use of reader. Only pump waits for it.
+	mu sync.Mutex
 	// flowing is set once the stream may be sent.
 	flowing bool
 
@@ -57,7 +63,7 @@ type sender struct {
 func (m *Manager) newSender(r *replica, reader *journal.Reader) *sender {
 	dir := m.config.String("dir").Load()
 	s := &sender{manager: m, replica: r, reader: reader, dir: dir, spool: spool.New(dir, spoolMemoryBytes), throttleBytes: throttleBytes}
-	s.queue = s.spool.NewQueue()
+	s.queue, s.appended = s.spool.NewQueue(), make(chan struct{}, 1)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	r.spool, r.queue = s.spool, s.queue
@@ -65,6 +71,7 @@ func (m *Manager) newSender(r *replica, reader *journal.Reader) *sender {
 }
 
 func (s *sender) close() {
+	s.setFlowing(false)
 	if s.reader != nil {
 		s.reader.Close()
 	}
@@ -75,14 +82,17 @@ func (s *sender) close() {
 func (s *sender) pump(ctx context.Context, done <-chan struct{}) error {
 	review := time.NewTicker(reviewInterval)
 	defer review.Stop()
+	if s.reader != nil {
+		s.reader.WakeBy(s.wake)
+	}
 	for {
-		var appended, drained <-chan struct{}
+		var drained <-chan struct{}
 		var retry <-chan time.Time
 		if s.reader != nil {
 			if err := s.step(); err != nil {
 				return err
 			}
-			if appended = s.reader.Ready(); isCongested(s.spool) {
+			if isCongested(s.spool) {
 				retry = time.After(congestionWait)
 			}
 		}
@@ -90,7 +100,7 @@ func (s *sender) pump(ctx context.Context, done <-chan struct{}) error {
 			drained = s.replica.feed.Drained()
 		}
 		select {
-		case <-appended:
+		case <-s.appended:
 		case <-drained:
 		case <-retry:
 		case <-review.C:
@@ -105,8 +115,27 @@ func (s *sender) pump(ctx context.Context, done <-chan struct{}) error {
 	}
 }
 
+func (s *sender) setFlowing(flowing bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.flowing = flowing
+}
+
+// wake spares a replica that is keeping up the hand-over to pump's goroutine.
+func (s *sender) wake() {
+	if s.mu.TryLock() {
+		sentAll := s.flowing && s.queue.Len() == 0 && s.takeNew(func([]byte) bool { return false })
+		if s.mu.Unlock(); sentAll {
+			return
+		}
+	}
+	notify(s.appended)
+}
+
 // step sends what is queued, and then sends or queues what is new.
 func (s *sender) step() (err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	for s.hasRoom() && s.queue.Len() > 0 {
 		if s.piece, err = s.queue.Take(s.piece[:0]); err != nil {
 			return err
@@ -115,24 +144,36 @@ func (s *sender) step() (err error) {
 		s.creditBytes, s.sentAt = s.creditBytes+len(s.piece)/2, s.manager.now()
 	}
 	s.throttled = s.throttled && s.queue.Len() > 0
+	s.takeNew(func(part []byte) bool {
+		if s.throttled && s.creditBytes <= 0 || isCongested(s.spool) {
+			return false
+		}
+		s.creditBytes -= len(part)
+		_, err = s.queue.Write(part)
+		return err == nil
+	})
+	if !s.throttled {
+		s.creditBytes = 0
+	}
+	return err
+}
+
+// takeNew sends what is new in the journal, and offers to queue each part that cannot
+// be sent yet. It reports whether all was taken.
+func (s *sender) takeNew(queue func(part []byte) bool) (all bool) {
 	takenBytes := 0
-	s.parts = s.reader.Peek(s.parts[:0])
+	s.parts, all = s.reader.Peek(s.parts[:0]), true
 	for _, part := range s.parts {
 		if s.hasRoom() && s.queue.Len() == 0 {
 			s.send(part)
-		} else if s.throttled && s.creditBytes <= 0 || isCongested(s.spool) {
+		} else if all = queue(part); !all {
 			break
-		} else if _, err = s.queue.Write(part); err != nil {
-			return err
 		}
 		takenBytes += len(part)
 	}
 	clear(s.parts)
 	s.reader.Advance(takenBytes)
-	if s.creditBytes -= takenBytes; !s.throttled {
-		s.creditBytes = 0
-	}
-	return nil
+	return all
 }
 
 func (s *sender) hasRoom() bool { return s.flowing && s.replica.feed.UnsentBytes() < feedBytes }

@@ -86,7 +86,7 @@ func awaitCopies(c *command.Call, timeoutMs int64, demands ...demand) error {
 		s.write(c.Reply, counts)
 		return nil
 	}
-	return c.Await(command.Awaited{Start: s.start, TimeoutMs: timeoutMs, TimedOut: s.report})
+	return c.Await(command.Awaited{Start: s.start, Brief: true, TimeoutMs: timeoutMs, TimedOut: s.report})
 }
 
 func parseTimeoutMs(c *command.Call, arg []byte) (int64, error) {

@@ -72,13 +72,7 @@ func (c *cooldown) skip() {
 func (p *pump) run() {
 	defer close(p.stopped)
 	for !p.stopping {
-		var ready <-chan struct{}
-		if p.started {
-			ready = p.given.reader.Ready()
-		}
 		select {
-		case <-ready:
-			p.turn()
 		case <-p.pokes:
 			p.turn()
 		case request := <-p.requests:

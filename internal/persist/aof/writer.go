@@ -151,6 +151,7 @@ func (w *Writer) do(task func(*pump) error) error {
 // lock. It does not touch the disk.
 func (w *Writer) Start(j *journal.Journal) {
 	reader, hold := j.Follow(), j.Hold()
+	reader.WakeBy(w.poke)
 	start := journal.Mark{Offset: reader.Offset(), DB: j.Mark().DB}
 	w.order(func(o *orders) { o.journal, o.reader, o.hold, o.start = j, reader, hold, start })
 }

@@ -29,7 +29,7 @@ func With(flags ...string) testkit.Starter {
 		t.Helper()
 		inFolder := append([]string{"--dir", t.TempDir()}, flags...)
 		n := Node(t, node.Options{Clock: clock.Stopped(time.Now())}, inFolder...)
-		tape := Record(t, n.Follow())
+		tape := Record(n.Follow())
 		return &testkit.Server{
 			Addr: n.Addrs()[0].String(), Now: n.Now, Advance: n.Advance, Journal: tape.Bytes,
 			Replay: func(journal []byte) (string, error) { return replay(t, journal, n.Now(), flags) },
@@ -91,21 +91,10 @@ type Tape struct {
 	stream []byte
 }
 
-// Record fills a Tape until the test ends.
-func Record(t testing.TB, reader *journal.Reader) *Tape {
+// Record fills a Tape.
+func Record(reader *journal.Reader) *Tape {
 	tape := &Tape{reader: reader}
-	var recording sync.WaitGroup
-	recording.Go(func() {
-		for {
-			select {
-			case <-reader.Ready():
-				tape.catchUp()
-			case <-t.Context().Done():
-				return
-			}
-		}
-	})
-	t.Cleanup(recording.Wait)
+	reader.WakeBy(func() { tape.catchUp() })
 	return tape
 }
 
