@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/quoitdb/quoit/internal/resp"
+	"github.com/quoitdb/quoit/internal/store"
 )
 
 // driver feeds one loop's worker from memory, so that no processor goes to a load
@@ -81,8 +82,17 @@ func BenchmarkLoops(b *testing.B) {
 				load := pipelines(name, keys, func(int) int { return rand.IntN(keys) })
 				b.Run(name, func(b *testing.B) { h.runLoad(load, loops, b.N/64) })
 			}
+			load := pipelines("SET", keys, func(int) int { return rand.IntN(keys) })
+			h.guardJournal()
+			b.Run("journalled-SET", func(b *testing.B) { h.runLoad(load, loops, b.N/64) })
 		})
 	}
+}
+
+// guardJournal turns the journal and the commit gate on, with no reader to wait for.
+func (h *harness) guardJournal() {
+	h.Exclusively(func(*store.Tx) { h.Journal.SetBacklog(1 << 20) })
+	h.Journal.Hold()
 }
 
 // runLoad shares count pipelines among the loops.
