@@ -100,5 +100,9 @@ func TestReplayKnowsRenamedCommandsByBothNames(t *testing.T) {
 	if _, err := h.NewApplier().Apply(stream("INCR n; BUMP n")); err != nil {
 		t.Fatal(err)
 	}
-	h.connect().Expect(`"2"`, "GET", "n")
+	h.Exclusively(func(tx *store.Tx) {
+		if n, _, _ := tx.LookupString([]byte("n")); string(n) != "2" {
+			t.Errorf("the count is %q", n)
+		}
+	})
 }

@@ -16,11 +16,12 @@ import (
 
 const (
 	// feedBytes is how much may wait for a replica's socket before more is queued.
-	feedBytes = 512 << 10
-	// spoolMemoryBytes is how much of a queue stays in memory.
-	spoolMemoryBytes = 2 << 20
-	congestionWait   = time.Millisecond
-	reviewInterval   = 100 * time.Millisecond
+	feedBytes = 256 << 10
+	// spoolMemoryBytes is how much of a queue stays in memory. Nothing more is queued
+	// while congestedBytes wait for the disk.
+	spoolMemoryBytes, congestedBytes = 512 << 10, 4 << 20
+	congestionWait                   = time.Millisecond
+	reviewInterval                   = 100 * time.Millisecond
 
 	// A replica that is this far behind, and is reading, slows writers until it has caught
 	// up: to half its own pace, but never below slowestBytesPerSecond.
@@ -227,7 +228,7 @@ func (s *sender) review() error {
 var redisReplicaLimit = config.OutputLimit{HardBytes: 256 << 20, SoftBytes: 64 << 20, SoftSeconds: 60}
 
 // isCongested reports whether a spool's disk has yet to catch up.
-func isCongested(s *spool.Spool) bool { return s.MemoryBytes() > 2*spoolMemoryBytes && s.Err() == nil }
+func isCongested(s *spool.Spool) bool { return s.MemoryBytes() > congestedBytes && s.Err() == nil }
 
 func freeBytes(dir string) int64 {
 	var stats unix.Statfs_t

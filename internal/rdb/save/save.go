@@ -25,10 +25,10 @@ import (
 	"github.com/quoitdb/quoit/internal/version"
 )
 
-// What clients have encoded is kept in memory up to a hundredth of the data, within these limits.
+// What clients have encoded is kept in memory up to half a percent of the data, within these limits.
 const (
-	spoolDivisor                 = 100
-	minSpoolBytes, maxSpoolBytes = 2 << 20, 256 << 20
+	spoolDivisor                 = 200
+	minSpoolBytes, maxSpoolBytes = 1 << 20, 256 << 20
 )
 
 var errOtherSource = errors.New("another snapshot of the keyspace is running")
