@@ -16,8 +16,12 @@ FUZZTIME ?= 10s
 # each set of flags and even to be vetted. Only `build` and `bench` gain from that.
 NO_PGO := -pgo=off
 
-# Everything but the tools that only drive other processes.
-RACE_PACKAGES = $(shell go list ./... | grep -v -e /bench -e /internal/testkit -e /test/crash)
+# The value types start no goroutines, so they need only the checked build, which is much quicker.
+TYPE_PACKAGES = $(addprefix ./internal/store/,hash list set stream zset)
+
+# Everything else but Lua, which shares nothing, and the tools that only drive other processes.
+RACE_PACKAGES = $(shell go list ./... | grep -v -e /bench -e /internal/testkit -e /test/crash -e /internal/lua \
+	$(TYPE_PACKAGES:.%=-e %))
 
 # The packages whose tests the tag changes: it adds files, and plays transcripts on Redis.
 INTEROP_PACKAGES = $(sort $(dir $(shell grep -rlE --include='*_test.go' --exclude-dir='.?*' \
@@ -38,6 +42,7 @@ test:
 # The checked build keeps data in Go's memory, where the race detector sees it.
 race:
 	go test $(NO_PGO) -race -tags checked $(RACE_PACKAGES)
+	go test $(NO_PGO) -tags checked $(TYPE_PACKAGES)
 
 # Go's test cache cannot tell when a peer has changed.
 interop: peers apps
@@ -59,10 +64,12 @@ lint: linter
 	"$(LINT)" run ./...
 	"$(LINT)" run --build-tags interop,checked ./...
 
+# Nothing that is built for another system is run, so it is not optimised.
 vet:
-	for platform in linux/amd64 linux/arm64 darwin/arm64; do \
+	go build $(NO_PGO) ./... && go vet $(NO_PGO) -tags interop ./...
+	for platform in linux/arm64 darwin/arm64; do \
 		export CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/}; \
-		go build $(NO_PGO) ./... && go vet $(NO_PGO) -tags interop ./... || exit 1; \
+		go vet $(NO_PGO) -gcflags='all=-N -l' -tags interop ./... || exit 1; \
 	done
 
 # For example: make bench BENCHFLAGS='-only GET -rounds 5'

@@ -33,8 +33,7 @@ func field(v resp.Value, name string) resp.Value {
 
 func TestTableCoversRedis(t *testing.T) {
 	otherGroups := strings.Fields("module array cluster")
-	otherCommands := strings.Fields(`failover psync replconf replicaof
-		role slaveof sync trimslots module|load module|loadex module|unload`)
+	otherCommands := strings.Fields("trimslots module|load module|loadex module|unload")
 	redis := client.Connect(t, peer.StartRedis(t).Addr)
 	known := everyCommand()
 	for _, name := range client.Strings(redis.Do("COMMAND", "LIST")) {
