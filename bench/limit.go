@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -49,10 +50,13 @@ func (s *session) residentAtLimit() (*table, error) {
 		{name: "5 s after FLUSHALL SYNC", target: 15},
 		{name: "5 s after FLUSHALL ASYNC", target: 15},
 	}}
-	if !s.only.MatchString("resident: " + t.rows[0].name) {
+	// Redis refuses some of these writes, and so cannot be compared.
+	ours := *s
+	ours.servers = slices.DeleteFunc(slices.Clone(s.servers), contender.isPeer)
+	if t.servers = ours.servers; len(t.servers) == 0 || !s.only.MatchString("resident: "+t.rows[0].name) {
 		return &table{}, nil
 	}
-	return t, s.onFreshServers("resident size", func(server *peer.Server) error {
+	return t, ours.onFreshServers("resident size", func(server *peer.Server) error {
 		sizes, err := shiftAndFlush(server)
 		for i, size := range sizes {
 			t.rows[i].figures = append(t.rows[i].figures, 100*float64(size)/limitBytes)

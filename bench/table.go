@@ -19,6 +19,8 @@ type table struct {
 	// meanTarget bounds the geometric mean of the ratios; zero leaves the mean out.
 	meanTarget float64
 	rows       []row
+	// servers, unless nil, are the only ones that were measured.
+	servers []contender
 }
 
 type row struct {
@@ -29,6 +31,9 @@ type row struct {
 }
 
 func (t *table) markdown(servers []contender) string {
+	if t.servers != nil {
+		servers = t.servers
+	}
 	ours := slices.IndexFunc(servers, func(c contender) bool { return c.name == quoit })
 	absolute := ours >= 0 && t.absoluteTargets
 	relative := ours >= 0 && !t.absoluteTargets && len(servers) > 1

@@ -207,11 +207,6 @@ func (k *Keeper) saveIsDue(changes int64) bool {
 	return false
 }
 
-// Under the heaviest writes the log doubles in about the time that a rewrite takes. So
-// unless the percentage is stated, a rewrite is followed by a rest of restFactor times its
-// length, which ends early only if the log reaches restlessGrowth times the size for one.
-const restFactor, restlessGrowth = 10, 8
-
 func (k *Keeper) rewriteIsDue() bool {
 	if !k.wanted || k.Engine.Clock.Elapsed() < k.rewrites.retryAt {
 		return false
@@ -219,12 +214,12 @@ func (k *Keeper) rewriteIsDue() bool {
 	if !k.logIsWhole() {
 		return true
 	}
-	status, percentage := k.writer.Status(), k.config.Int("auto-aof-rewrite-percentage").Load()
-	dueBytes := max(k.config.Int("auto-aof-rewrite-min-size").Load()+1, int64(float64(status.BaseBytes)*(1+float64(percentage)/100)))
-	if k.Engine.Clock.Elapsed() < k.rewrites.restUntil && !k.config.Stated("auto-aof-rewrite-percentage") {
-		return status.SizeBytes/restlessGrowth >= dueBytes
+	rule := growthRule{
+		minBytes: k.config.Int("auto-aof-rewrite-min-size").Load(), percentage: k.config.Int("auto-aof-rewrite-percentage").Load(),
+		resting: k.Engine.Clock.Elapsed() < k.rewrites.restUntil && !k.config.Stated("auto-aof-rewrite-percentage"),
 	}
-	return percentage > 0 && status.SizeBytes >= dueBytes
+	status := k.writer.Status()
+	return rule.isMet(status.BaseBytes, status.SizeBytes)
 }
 
 // Jobs reports whether a background save or a rewrite is running, or is about to.
