@@ -146,6 +146,7 @@ func TestFailoverThroughABadLink(t *testing.T) {
 		back.aim(heir.addr)
 		back.cutBefore("+CONTINUE", "")
 		old.ok("FAILOVER")
+		back.awaitCut(t)
 		heir.await("role", "master")
 		heir.ok("ACL SETUSER default -psync")
 		back.aim(heir.addr)

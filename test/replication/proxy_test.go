@@ -8,6 +8,8 @@ import (
 	"net"
 	"sync"
 	"testing"
+
+	"github.com/quoitdb/quoit/internal/testkit/client"
 )
 
 // proxy is a link that a test can stall, cut and aim elsewhere. Its faults are in
@@ -89,6 +91,15 @@ func (p *proxy) cutBefore(text, nextTarget string) {
 		}
 		p.cutter, p.target = nil, nextTarget
 		return 0
+	})
+}
+
+// awaitCut returns once cutBefore has had its effect.
+func (p *proxy) awaitCut(t *testing.T) {
+	t.Helper()
+	client.Eventually(t, "the cut", func() (cut bool) {
+		p.edit(func() { cut = p.cutter == nil })
+		return cut
 	})
 }
 
