@@ -75,17 +75,7 @@ func (t *tally) add(db int, e *store.Entry) {
 
 // addDatabase adds the keys of the open transaction's selected database.
 func (t *tally) addDatabase(tx *store.Tx) {
-	const keysPerScan = 256
-	var names [][]byte
-	for cursor, more := uint64(0), true; more; more = cursor != 0 {
-		names = names[:0]
-		cursor = tx.Scan(cursor, keysPerScan, func(name []byte, _ store.Kind) { names = append(names, bytes.Clone(name)) })
-		for _, name := range names {
-			e := tx.Peek(name)
-			t.add(tx.DB(), e)
-			tx.Release(e)
-		}
-	}
+	tx.EachKey(func(e *store.Entry) { t.add(tx.DB(), e) })
 }
 
 // elements counts a string as one.

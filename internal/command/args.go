@@ -134,3 +134,17 @@ func ParseMultiPop(args [][]byte, first, second string) (MultiPop, error) {
 	}
 	return pop, nil
 }
+
+// WholeTimeoutMs reads a timeout in whole milliseconds, where 0 is none.
+func (c *Call) WholeTimeoutMs(arg []byte) (int64, error) {
+	switch ms, ok := number.ParseInt(arg); {
+	case !ok:
+		return 0, Error("ERR timeout is not an integer or out of range")
+	case ms < 0:
+		return 0, Error("ERR timeout is negative")
+	case ms > math.MaxInt64-c.Tx.NowMs():
+		return 0, Error("ERR timeout is out of range")
+	default:
+		return ms, nil
+	}
+}

@@ -84,6 +84,21 @@ func (tx *Tx) Scan(cursor uint64, count int, visit func(name []byte, kind Kind))
 	return uint64(p)<<32 | uint64(position)
 }
 
+// EachKey opens every key of the selected database in turn.
+func (tx *Tx) EachKey(visit func(*Entry)) {
+	const batchKeys = 256
+	var names [][]byte
+	for cursor, more := uint64(0), true; more; more = cursor != 0 {
+		names = names[:0]
+		cursor = tx.Scan(cursor, batchKeys, func(name []byte, _ Kind) { names = append(names, bytes.Clone(name)) })
+		for _, name := range names {
+			e := tx.Peek(name)
+			visit(e)
+			tx.Release(e)
+		}
+	}
+}
+
 // RandomKey returns a key of the selected database, valid until the next change.
 func (tx *Tx) RandomKey() (name []byte, found bool) {
 	db := tx.ks.database(tx.db)

@@ -1,7 +1,6 @@
 package debug
 
 import (
-	"bytes"
 	"crypto/sha1" //nolint:gosec // Redis's digests are made of it, and guard nothing
 	"crypto/subtle"
 	"encoding/binary"
@@ -101,24 +100,17 @@ func (d *digest) chainEntries(tx *store.Tx, s *stream.Stream) {
 
 // addDatabase takes in the selected database, unless it is empty.
 func (d *digest) addDatabase(tx *store.Tx) {
-	const keysPerStep = 1024
-	var names [][]byte
-	for cursor, empty := uint64(0), true; ; names = names[:0] {
-		cursor = tx.Scan(cursor, keysPerStep, func(name []byte, _ store.Kind) { names = append(names, bytes.Clone(name)) })
-		if empty && len(names) > 0 {
+	empty := true
+	tx.EachKey(func(e *store.Entry) {
+		if empty {
 			empty = false
 			d.chainNumber(tx.DB())
 		}
-		for _, name := range names {
-			var key digest
-			key.chain(name)
-			key.addKey(tx, name)
-			d.add(key[:])
-		}
-		if cursor == 0 {
-			return
-		}
-	}
+		var key digest
+		key.chain(e.Name())
+		key.addKey(tx, e.Name())
+		d.add(key[:])
+	})
 }
 
 func (d *digest) addKey(tx *store.Tx, name []byte) {

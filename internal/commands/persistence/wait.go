@@ -1,8 +1,6 @@
 package persistence
 
 import (
-	"math"
-
 	"github.com/quoitdb/quoit/internal/command"
 	"github.com/quoitdb/quoit/internal/replication"
 	"github.com/quoitdb/quoit/internal/resp"
@@ -89,19 +87,6 @@ func awaitCopies(c *command.Call, timeoutMs int64, demands ...demand) error {
 	return c.Await(command.Awaited{Start: s.start, Brief: true, TimeoutMs: timeoutMs, TimedOut: s.report})
 }
 
-func parseTimeoutMs(c *command.Call, arg []byte) (int64, error) {
-	switch timeoutMs, err := command.Int(arg); {
-	case err != nil:
-		return 0, command.Error("ERR timeout is not an integer or out of range")
-	case timeoutMs < 0:
-		return 0, command.Error("ERR timeout is negative")
-	case timeoutMs > math.MaxInt64-c.Tx.NowMs():
-		return 0, command.Error("ERR timeout is out of range")
-	default:
-		return timeoutMs, nil
-	}
-}
-
 func (f *family) wait(c *command.Call) error {
 	if f.replicas.Engine.IsReplica() {
 		return errWaitOnReplica
@@ -110,7 +95,7 @@ func (f *family) wait(c *command.Call) error {
 	if err != nil {
 		return err
 	}
-	timeoutMs, err := parseTimeoutMs(c, c.Args[2])
+	timeoutMs, err := c.WholeTimeoutMs(c.Args[2])
 	if err != nil {
 		return err
 	}
@@ -126,7 +111,7 @@ func (f *family) waitAOF(c *command.Call) error {
 	if err != nil {
 		return err
 	}
-	timeoutMs, err := parseTimeoutMs(c, c.Args[3])
+	timeoutMs, err := c.WholeTimeoutMs(c.Args[3])
 	switch {
 	case err != nil:
 		return err

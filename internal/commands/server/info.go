@@ -1,7 +1,6 @@
 package server
 
 import (
-	"bytes"
 	"fmt"
 	"math/bits"
 	"slices"
@@ -99,7 +98,7 @@ func reportKeysizes(r *stats.Report, tx *store.Tx) {
 		}
 		tx.Select(db)
 		var found [len(measures)]distribution
-		eachKey(tx, func(e *store.Entry) {
+		tx.EachKey(func(e *store.Entry) {
 			if at := slices.IndexFunc(measures[:], func(m measure) bool { return m.kind == e.Kind() }); at >= 0 {
 				found[at][bits.Len(uint(measures[at].length(e)))]++
 			}
@@ -108,21 +107,6 @@ func reportKeysizes(r *stats.Report, tx *store.Tx) {
 			if text := found[at].String(); text != "" {
 				r.Text(fmt.Sprintf("db%d_distrib_%s", db, m.name), text)
 			}
-		}
-	}
-}
-
-// eachKey opens every key of the selected database in turn.
-func eachKey(tx *store.Tx, visit func(*store.Entry)) {
-	const batchKeys = 256
-	var names [][]byte
-	for cursor, more := uint64(0), true; more; more = cursor != 0 {
-		names = names[:0]
-		cursor = tx.Scan(cursor, batchKeys, func(name []byte, _ store.Kind) { names = append(names, bytes.Clone(name)) })
-		for _, name := range names {
-			e := tx.Peek(name)
-			visit(e)
-			tx.Release(e)
 		}
 	}
 }

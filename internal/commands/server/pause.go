@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/quoitdb/quoit/internal/command"
-	"github.com/quoitdb/quoit/internal/number"
 )
 
 func (f *family) pause(c *command.Call) error {
@@ -19,14 +18,9 @@ func (f *family) pause(c *command.Call) error {
 	default:
 		return command.Error("ERR CLIENT PAUSE mode must be WRITE or ALL")
 	}
-	ms, ok := number.ParseInt(c.Args[2])
-	switch {
-	case !ok:
-		return command.Error("ERR timeout is not an integer or out of range")
-	case ms < 0:
-		return command.Error("ERR timeout is negative")
-	case ms > math.MaxInt64-c.Tx.NowMs():
-		return command.Error("ERR timeout is out of range")
+	ms, err := c.WholeTimeoutMs(c.Args[2])
+	if err != nil {
+		return err
 	}
 	const longestMs = int64(math.MaxInt64 / 2 / time.Millisecond)
 	f.pauser.Pause(c.Tx, time.Duration(min(ms, longestMs))*time.Millisecond, all)

@@ -29,7 +29,7 @@ func (r *reading) parse(c *command.Call) error {
 		if len(args) > 1 && command.Is(args[0], "streams") {
 			return r.takeStreams(args[1:])
 		}
-		used, err := r.takeOption(args, c.Tx.NowMs())
+		used, err := r.takeOption(c, args)
 		if err != nil {
 			return err
 		}
@@ -38,7 +38,7 @@ func (r *reading) parse(c *command.Call) error {
 	return command.ErrSyntax
 }
 
-func (r *reading) takeOption(args [][]byte, nowMs int64) (used int, err error) {
+func (r *reading) takeOption(c *command.Call, args [][]byte) (used int, err error) {
 	switch hasValue := len(args) > 1; {
 	case len(args) > 2 && command.Is(args[0], "group"):
 		r.member = args[1:3]
@@ -48,11 +48,7 @@ func (r *reading) takeOption(args [][]byte, nowMs int64) (used int, err error) {
 		r.count = countOrAll(count)
 		return 2, err
 	case hasValue && command.Is(args[0], "block"):
-		if r.timeoutMs, err = intOr(args[1], "ERR timeout is not an integer or out of range"); r.timeoutMs < 0 {
-			err = command.Error("ERR timeout is negative")
-		} else if r.timeoutMs > math.MaxInt64-nowMs {
-			err = command.Error("ERR timeout is out of range")
-		}
+		r.timeoutMs, err = c.WholeTimeoutMs(args[1])
 		return 2, err
 	case hasValue && command.Is(args[0], "claim"):
 		if err := r.needsGroup("CLAIM"); err != nil {
