@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"testing"
 
 	"github.com/quoitdb/quoit/internal/resp"
@@ -61,13 +62,21 @@ func (s *Subject) CheckReplay() error {
 	if err := s.expect(want, addr); err != nil {
 		return fmt.Errorf("the journal's replay (got) is not the original (want): %w", err)
 	}
-	if _, err := s.Control.Call(resp.KindStatus, "SAVE"); err != nil {
+	if err := client.Poll("the end of any background save", s.save); err != nil {
 		return fmt.Errorf("saving: %w", err)
 	}
 	if err := s.expect(want, s.Reopen()); err != nil {
 		return fmt.Errorf("the loaded dump (got) is not the original (want): %w", err)
 	}
 	return nil
+}
+
+func (s *Subject) save() (saved bool, err error) {
+	_, err = s.Control.Call(resp.KindStatus, "SAVE")
+	if err != nil && strings.Contains(err.Error(), "already in progress") {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 func (s *Subject) expect(want Set, addr string) error {

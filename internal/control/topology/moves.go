@@ -1,0 +1,175 @@
+package topology
+
+import (
+	"slices"
+
+	"github.com/quoitdb/quoit/internal/slot"
+)
+
+// keptMoves is how many of each kind are remembered once they have ended.
+const keptMoves = 32
+
+// MoveID names a move.
+type MoveID string
+
+// MoveState is how far a move has come.
+type MoveState string
+
+// The states. Only the first is ever left.
+const (
+	Begun     MoveState = "begun"
+	Committed MoveState = "committed"
+	Aborted   MoveState = "aborted"
+)
+
+// Move takes slots from one shard to another in one step. While it is Begun, both keep
+// their primaries and their epochs.
+type Move struct {
+	ID                     MoveID
+	Slots                  slot.Set
+	Source, Target         ShardID
+	SourceNode, TargetNode NodeID
+	// Handoff ends a key-by-key move. It carries no data: the source commits it only if its
+	// slot is empty.
+	Handoff bool `json:",omitempty"`
+	State   MoveState
+	// Reason is why it was aborted. Cancelled says that an operator asked for that.
+	Reason    string `json:",omitempty"`
+	Cancelled bool   `json:",omitempty"`
+	// BegunMs and EndedMs are by their proposers' clocks, and 0 if unknown.
+	BegunMs, EndedMs int64 `json:",omitempty"`
+}
+
+// Move returns the one of an id, or nil if it has not begun or has been forgotten.
+func (m *Map) Move(id MoveID) *Move {
+	return m.findMove(func(move *Move) bool { return move.ID == id })
+}
+
+// Moving returns the move that is taking a slot, or nil.
+func (m *Map) Moving(id slot.ID) *Move {
+	return m.findMove(func(move *Move) bool { return move.State == Begun && move.Slots.Has(id) })
+}
+
+func (m *Map) findMove(wanted func(*Move) bool) *Move {
+	if at := slices.IndexFunc(m.Moves, wanted); at >= 0 {
+		return m.Moves[at]
+	}
+	return nil
+}
+
+func errMoving(id slot.ID) error { return refuse("Slot %d is already being migrated", id) }
+
+// BeginMove starts an atomic move of one shard's slots to another's primary.
+type BeginMove struct {
+	ID     MoveID
+	Slots  slot.Set
+	Target NodeID
+	NowMs  int64
+}
+
+func (c *BeginMove) apply(d *draft) error {
+	target, err := d.shardLedBy(c.Target, "ERR Target node is not a master")
+	if err != nil {
+		return err
+	}
+	if len(c.Slots) == 0 || d.Move(c.ID) != nil {
+		return refuse("A migration needs slots and a new id")
+	}
+	source := d.Owner(c.Slots[0].First)
+	switch free := c.Slots.Without(d.Assigned()); {
+	case len(free) > 0:
+		return refuse("slot has no owner: %d", free[0].First)
+	case len(c.Slots.Without(source.Slots)) > 0:
+		return refuse("slots belong to different source nodes")
+	case source == target:
+		return refuse("this node is already the owner of the slot range")
+	}
+	for id := range c.Slots.All() {
+		_, leaving := source.Mark(id)
+		if _, coming := target.Mark(id); leaving || coming || d.Moving(id) != nil {
+			return errMoving(id)
+		}
+	}
+	// The import clears them itself.
+	d.editShard(target.ID).Trash = target.Trash.Without(c.Slots)
+	d.begin(Move{ID: c.ID, Slots: c.Slots, BegunMs: c.NowMs}, source, target)
+	return nil
+}
+
+func (d *draft) begin(move Move, source, target *Shard) {
+	move.Source, move.SourceNode, move.Target, move.TargetNode, move.State = source.ID, source.Primary, target.ID, target.Primary, Begun
+	d.Moves, d.changed = append(d.Moves, &move), true
+}
+
+// EndMove commits or aborts a move, unless it has ended. Only the source's primary may
+// propose to commit, once it has stopped serving the slots.
+type EndMove struct {
+	ID        MoveID
+	Commit    bool
+	Reason    string
+	Cancelled bool
+	NowMs     int64
+}
+
+func (c *EndMove) apply(d *draft) error {
+	if move := d.Move(c.ID); move != nil && move.State == Begun {
+		d.end(move, *c)
+	}
+	return nil
+}
+
+func (d *draft) end(begun *Move, how EndMove) {
+	move, leftBehindIn := *begun, begun.Target
+	move.State, move.Reason, move.Cancelled, move.EndedMs = Aborted, how.Reason, how.Cancelled, how.NowMs
+	if how.Commit {
+		move.State, leftBehindIn = Committed, move.Source
+		d.give(move.Target, move.Slots)
+		d.bump(d.Shard(move.Target))
+	}
+	if !move.Handoff {
+		s := d.editShard(leftBehindIn)
+		s.Trash = s.Trash.Union(move.Slots)
+	}
+	d.Moves, d.changed = append(without(d.Moves, func(m *Move) bool { return m == begun }), &move), true
+
+	excess := -keptMoves
+	isPast := func(m *Move) bool { return m.State != Begun && m.Handoff == move.Handoff }
+	for _, m := range d.Moves {
+		if isPast(m) {
+			excess++
+		}
+	}
+	if excess > 0 {
+		at := slices.IndexFunc(d.Moves, isPast)
+		d.Moves = slices.Delete(d.Moves, at, at+1)
+	}
+}
+
+func (d *draft) abortMoves(affected func(*Move) bool, reason string) {
+	for _, move := range slices.Clone(d.Moves) {
+		if move.State == Begun && affected(move) {
+			d.end(move, EndMove{Reason: reason})
+		}
+	}
+}
+
+func (d *draft) abortMovesOf(id ShardID, reason string) {
+	d.abortMoves(func(m *Move) bool { return m.Source == id || m.Target == id }, reason)
+}
+
+// Cleared says that a shard's in-sync set has deleted the keys of some slots in its Trash.
+// Epoch is the shard's when its primary began that.
+type Cleared struct {
+	Shard ShardID
+	Epoch uint64
+	Slots slot.Set
+}
+
+func (c *Cleared) apply(d *draft) error {
+	if s := d.Shard(c.Shard); s == nil || s.Epoch != c.Epoch {
+		return ErrOutdated
+	} else if len(s.Trash.Intersect(c.Slots)) > 0 {
+		d.editShard(s.ID).Trash = s.Trash.Without(c.Slots)
+	}
+	return nil
+}
