@@ -76,9 +76,9 @@ var catalogue = []setting{
 	{"cluster-compatibility-sample-ratio", integer(0, 100), "0", 0},
 	{"cluster-config-file", anyText, "nodes.conf", immutable},
 	{"cluster-enabled", yesNo, "no", immutable},
-	{"cluster-link-sendbuf-limit", memory(0, math.MaxUint64), "0", 0},
+	{"cluster-link-sendbuf-limit", memory(0, math.MaxUint64), "134217728", 0},
 	{"cluster-migration-barrier", integer(0, max32), "1", 0},
-	{"cluster-node-timeout", integer(0, max64), "15000", 0},
+	{"cluster-node-timeout", integer(0, max64), "750", 0},
 	{"cluster-ping-interval", integer(0, max64), "0", hidden},
 	{"cluster-port", integer(0, 65535), "0", immutable},
 	{"cluster-preferred-endpoint-type", oneOf("ip hostname unknown-endpoint"), "ip", 0},
@@ -276,6 +276,11 @@ var catalogue = []setting{
 	{"slot-migration-max-failover-repl-bytes", memory(-1, max64), "0", 0},
 	{"tls-auto-reload-interval", integer(0, max32), "0", 0},
 	{"unixsocketgroup", anyText, "", immutable | hidden},
+
+	// Quoit's own.
+	{"cluster-secret", anyText, "", sensitive},
+	{"cluster-zone", anyText, "", 0},
+	{"replica-acks", oneOf("in-sync none"), "in-sync", 0},
 
 	// Directives. The loader itself acts on the first two.
 	{"include", anyText, "", fileOnly},

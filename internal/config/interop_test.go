@@ -37,13 +37,21 @@ func TestNamesAndDefaultsAreThePeers(t *testing.T) {
 			t.Errorf("%s is not known", name)
 		}
 	}
-	// The test's own flags set the first five, and the last two are our own defaults.
-	differing := []string{"port", "bind", "dir", "save", "appendonly", "appendfsync", "maxmemory-clients"}
+	// The test's own flags set the first five, and the rest have our own defaults.
+	differing := []string{
+		"port", "bind", "dir", "save", "appendonly",
+		"appendfsync", "maxmemory-clients", "cluster-node-timeout", "cluster-link-sendbuf-limit",
+	}
+	own := []string{"cluster-secret", "cluster-zone", "replica-acks"}
 	for name, s := range c.byName {
 		want := peerSettings(valkey, name)
 		maps.Copy(want, peerSettings(redis, name))
 		got, found := c.Get(name)
-		if found != (len(want) == 1) || got != want[name] && !slices.Contains(differing, name) {
+		if slices.Contains(own, name) {
+			if !found || len(want) != 0 {
+				t.Errorf("%s is not Quoit's own", name)
+			}
+		} else if found != (len(want) == 1) || got != want[name] && !slices.Contains(differing, name) {
 			t.Errorf("%s = %q, want %q", s.name, got, want)
 		}
 	}
