@@ -74,6 +74,7 @@ type Engine struct {
 	// background is the meter of the workers that belong to no loop.
 	background *meter
 	conditions conditions
+	cluster    cluster
 	office     push.Office
 	pause      atomic.Pointer[pause]
 	// busy is the error that clients get while a script runs too long.
