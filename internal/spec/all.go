@@ -53,6 +53,8 @@ func All() []*Command {
 
 		&Failover, &PSync, &ReplConf, &ReplicaOf, &Role, &SlaveOf, &Sync,
 
+		&Cluster,
+
 		&ACL,
 
 		&Debug, &HotKeys, &Latency, &Memory, &Monitor, &SlowLog,

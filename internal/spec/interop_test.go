@@ -16,9 +16,9 @@ import (
 // Arity, flags, categories, tips and key specs are compared with Redis's where
 // they are encoded, in package introspect.
 
-// redisCommands returns all but the commands that only Valkey has.
+// redisCommands returns the commands that Redis has.
 func redisCommands() []*Command {
-	return slices.DeleteFunc(everyCommand(), func(c *Command) bool { return c == &DelIfEq })
+	return slices.DeleteFunc(everyCommand(), func(c *Command) bool { return c.Origin != OfRedis })
 }
 
 // field returns the value under a name in a map, or the zero Value.
@@ -32,8 +32,8 @@ func field(v resp.Value, name string) resp.Value {
 }
 
 func TestTableCoversRedis(t *testing.T) {
-	otherGroups := strings.Fields("module array cluster")
-	otherCommands := strings.Fields("trimslots module|load module|loadex module|unload")
+	otherGroups := strings.Fields("module array")
+	otherCommands := strings.Fields("asking readonly readwrite trimslots module|load module|loadex module|unload")
 	redis := client.Connect(t, peer.StartRedis(t).Addr)
 	known := everyCommand()
 	for _, name := range client.Strings(redis.Do("COMMAND", "LIST")) {

@@ -34,7 +34,18 @@ type Command struct {
 	ReplacedBy string
 	// Internal marks a command meant for servers and tests, not applications.
 	Internal bool
+	Origin   Origin
 }
+
+// Origin is the server that a command comes from.
+type Origin uint8
+
+// The origins. Redis has no command of the other two.
+const (
+	OfRedis Origin = iota
+	OfValkey
+	OfQuoit
+)
 
 // Accepts reports whether argc arguments, the name included, fit the arity.
 func (c *Command) Accepts(argc int) bool {
@@ -79,6 +90,7 @@ type Group string
 // The groups that COMMAND DOCS reports.
 const (
 	GroupBitmap       Group = "bitmap"
+	GroupCluster      Group = "cluster"
 	GroupConnection   Group = "connection"
 	GroupGeneric      Group = "generic"
 	GroupGeo          Group = "geo"

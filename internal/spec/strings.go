@@ -31,7 +31,7 @@ var (
 		Name: "delifeq", Group: GroupString, Since: "9.0.0", Arity: 3,
 		Summary: "Remove a string only if it holds the given value.",
 		Syntax:  "key value",
-		Flags:   Write | Fast, ACL: CatString, Keys: oneKey(RM | Delete),
+		Flags:   Write | Fast, ACL: CatString, Keys: oneKey(RM | Delete), Origin: OfValkey,
 	}
 	Digest = Command{
 		Name: "digest", Group: GroupString, Since: "8.4.0", Arity: 2,

@@ -40,7 +40,7 @@ type Argument struct {
 // Arguments parses Syntax, which is written like this:
 //
 //	value           a string; "key" and "pattern" have the types they name
-//	count:int       a typed value: int, double, time, key or pattern
+//	count:int       a typed value: int, double, time, key, pattern or string
 //	NX              a literal: any word that does not start in lower case
 //	EX seconds:int  a literal that introduces a value
 //	A|B             a choice
@@ -70,6 +70,7 @@ var typeSuffixes = [...]struct {
 	means  ArgumentType
 }{
 	{":int", ArgInteger}, {":double", ArgDouble}, {":time", ArgUnixTime}, {":key", ArgKey}, {":pattern", ArgPattern},
+	{":string", ArgString},
 }
 
 type syntaxParser struct {

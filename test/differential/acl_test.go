@@ -15,11 +15,9 @@ import (
 // aclSpecs returns the commands and subcommands that Redis has too.
 func aclSpecs() (specs []*spec.Command) {
 	for _, s := range spec.All() {
-		if s != &spec.DelIfEq {
-			specs = append(append(specs, s), s.Subcommands...)
-		}
+		specs = append(append(specs, s), s.Subcommands...)
 	}
-	return specs
+	return slices.DeleteFunc(specs, func(s *spec.Command) bool { return s.Origin != spec.OfRedis })
 }
 
 func selectorRule(r *differ.Rand, specs []*spec.Command) string {

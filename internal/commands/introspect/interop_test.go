@@ -31,8 +31,11 @@ func TestInfoMatchesPeers(t *testing.T) {
 		valkey.Do("HELLO", version)
 		for _, c := range table.ByID() {
 			reference := redis
-			if c.Spec == &spec.DelIfEq {
+			switch c.Spec.Origin {
+			case spec.OfValkey:
 				reference = valkey
+			case spec.OfQuoit:
+				continue
 			}
 			got := run(t, table, version == "3", "command info "+c.Spec.Name).Elems[0]
 			want := reference.Do("COMMAND", "INFO", c.Spec.Name).Elems[0]
