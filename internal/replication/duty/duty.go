@@ -24,6 +24,8 @@ const (
 
 // Orders is all that a server is to be doing. Each replaces the last.
 type Orders struct {
+	// Seq tells them from earlier ones that asked for the same.
+	Seq  uint64
 	Role Role
 	// Shard and Epoch name the stream that a primary writes, or that a replica follows. A
 	// primary starts each epoch with a marker in its stream.
@@ -44,9 +46,9 @@ type Orders struct {
 	KeepsData bool
 }
 
-// Equal reports whether they ask for the same.
+// Equal reports whether they are the same.
 func (o Orders) Equal(other Orders) bool {
-	return o.Role == other.Role && o.Shard == other.Shard && o.Epoch == other.Epoch &&
+	return o.Seq == other.Seq && o.Role == other.Role && o.Shard == other.Shard && o.Epoch == other.Epoch &&
 		slices.Equal(o.Required, other.Required) && o.HoldsWrites == other.HoldsWrites &&
 		o.Host == other.Host && o.Port == other.Port && o.Source == other.Source && o.KeepsData == other.KeepsData
 }
