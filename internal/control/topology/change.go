@@ -33,9 +33,10 @@ type Change struct {
 	SetEpoch  *SetEpoch  `json:",omitempty"`
 	BumpEpoch *BumpEpoch `json:",omitempty"`
 
-	BeginMove *BeginMove `json:",omitempty"`
-	EndMove   *EndMove   `json:",omitempty"`
-	Cleared   *Cleared   `json:",omitempty"`
+	BeginMove  *BeginMove  `json:",omitempty"`
+	EndMove    *EndMove    `json:",omitempty"`
+	Cleared    *Cleared    `json:",omitempty"`
+	Reconciled *Reconciled `json:",omitempty"`
 
 	GroupChange
 }
@@ -77,6 +78,8 @@ func (c Change) apply(d *draft) error {
 		return c.EndMove.apply(d)
 	case c.Cleared != nil:
 		return c.Cleared.apply(d)
+	case c.Reconciled != nil:
+		return c.Reconciled.apply(d)
 	}
 	return c.GroupChange.apply(d)
 }

@@ -92,7 +92,9 @@ type Shard struct {
 	// Marks are in the order of their slots.
 	Marks []Mark `json:",omitempty"`
 	// Trash has the slots whose keys an atomic move has left behind, for the primary to delete.
-	Trash slot.Set `json:",omitempty"`
+	// Trashed counts the times that it has been added to.
+	Trash   slot.Set `json:",omitempty"`
+	Trashed uint64   `json:",omitempty"`
 }
 
 // Mark says that a slot's keys are leaving for another shard one by one, or coming from it.
@@ -100,7 +102,7 @@ type Mark struct {
 	Slot      slot.ID
 	Importing bool
 	Other     ShardID
-	// Epoch is the shard's when the mark was set.
+	// Epoch is the shard's when the mark was set, or last Reconciled.
 	Epoch uint64
 }
 

@@ -59,7 +59,8 @@ func (m *Map) findMove(wanted func(*Move) bool) *Move {
 
 func errMoving(id slot.ID) error { return refuse("Slot %d is already being migrated", id) }
 
-// BeginMove starts an atomic move of one shard's slots to another's primary.
+// BeginMove starts an atomic move of one shard's slots to another's primary. If any is in
+// the target's Trash, the move waits for Cleared.
 type BeginMove struct {
 	ID     MoveID
 	Slots  slot.Set
@@ -90,8 +91,6 @@ func (c *BeginMove) apply(d *draft) error {
 			return errMoving(id)
 		}
 	}
-	// The import clears them itself.
-	d.editShard(target.ID).Trash = target.Trash.Without(c.Slots)
 	d.begin(Move{ID: c.ID, Slots: c.Slots, BegunMs: c.NowMs}, source, target)
 	return nil
 }
@@ -128,7 +127,7 @@ func (d *draft) end(begun *Move, how EndMove) {
 	}
 	if !move.Handoff {
 		s := d.editShard(leftBehindIn)
-		s.Trash = s.Trash.Union(move.Slots)
+		s.Trash, s.Trashed = s.Trash.Union(move.Slots), s.Trashed+1
 	}
 	d.Moves, d.changed = append(without(d.Moves, func(m *Move) bool { return m == begun }), &move), true
 
@@ -157,19 +156,51 @@ func (d *draft) abortMovesOf(id ShardID, reason string) {
 	d.abortMoves(func(m *Move) bool { return m.Source == id || m.Target == id }, reason)
 }
 
-// Cleared says that a shard's in-sync set has deleted the keys of some slots in its Trash.
-// Epoch is the shard's when its primary began that.
+// Cleared says that a shard's in-sync set has deleted the keys of its Trash, and is the only
+// way out of it. Epoch and Trashed are the shard's when its primary began to delete: a late
+// one says nothing of what has been left behind since.
 type Cleared struct {
-	Shard ShardID
-	Epoch uint64
-	Slots slot.Set
+	Shard          ShardID
+	Epoch, Trashed uint64
 }
 
 func (c *Cleared) apply(d *draft) error {
-	if s := d.Shard(c.Shard); s == nil || s.Epoch != c.Epoch {
+	if s := d.Shard(c.Shard); s == nil || s.Epoch != c.Epoch || s.Trashed != c.Trashed {
 		return ErrOutdated
-	} else if len(s.Trash.Intersect(c.Slots)) > 0 {
-		d.editShard(s.ID).Trash = s.Trash.Without(c.Slots)
+	} else if len(s.Trash) > 0 {
+		d.editShard(s.ID).Trash = nil
+	}
+	return nil
+}
+
+// InDoubt returns the slots that were migrating key by key when the shard's primary failed
+// over or restarted. A key of theirs may be on the target too, so they must be held.
+func (s *Shard) InDoubt() slot.Set {
+	var ranges []slot.Range
+	for _, mark := range s.Marks {
+		if !mark.Importing && mark.Epoch != s.Epoch {
+			ranges = append(ranges, slot.Range{First: mark.Slot, Last: mark.Slot})
+		}
+	}
+	return slot.NewSet(ranges...)
+}
+
+// Reconciled says that the target of a slot InDoubt has none of the keys that its source has.
+type Reconciled struct {
+	Shard ShardID
+	Epoch uint64
+	Slot  slot.ID
+}
+
+func (c *Reconciled) apply(d *draft) error {
+	s := d.Shard(c.Shard)
+	if s == nil || s.Epoch != c.Epoch {
+		return ErrOutdated
+	}
+	if at, found := s.findMark(c.Slot); found && s.Marks[at].Epoch != s.Epoch {
+		s = d.editShard(s.ID)
+		s.Marks = slices.Clone(s.Marks)
+		s.Marks[at].Epoch = s.Epoch
 	}
 	return nil
 }
