@@ -46,3 +46,36 @@ func (c *Call) AwaitStatus(status string, work func(done func(error))) error {
 		return nil
 	}})
 }
+
+// Action is work that is done once for all the commands that have joined it. Run is
+// called after their transaction, with no lock held, and must not wait. It calls done,
+// from any goroutine.
+type Action interface{ Run(done func()) }
+
+// Deferral is a command whose reply waits for an Action.
+type Deferral struct {
+	Action Action
+	// Reply writes it, or returns the error, once the action is done.
+	Reply func(*resp.Writer) error
+}
+
+// Deferred returns the Action that the running EXEC's last deferred command joined, or nil.
+func (c *Call) Deferred() Action { return c.Deferral.Action }
+
+// Defer makes the reply wait for an action, and the handler returns its result. Inside
+// EXEC, later commands may join the action by passing the one that Deferred returns; it
+// runs after the whole queue, and EXEC's reply waits. Different actions run in turn. The
+// action must be a pointer. Args are not valid in it, nor in reply.
+func (c *Call) Defer(action Action, reply func(*resp.Writer) error) error {
+	switch {
+	case c.InScript || c.Tx.Replaying():
+		return Error("ERR This Redis command is not allowed from script")
+	case c.InMulti:
+		c.Deferral = Deferral{action, reply}
+		return ErrBlocked
+	}
+	return c.Await(Awaited{Start: func(finish Finish) func() {
+		action.Run(func() { finish(reply) })
+		return nil
+	}})
+}

@@ -28,6 +28,8 @@ type Call struct {
 	Outbox *push.Outbox
 	// Session is for the few commands that steer the connection itself.
 	Session Session
+	// Clustered is set in cluster mode.
+	Clustered bool
 
 	// The rest is between the methods below and the engine.
 
@@ -45,6 +47,8 @@ type Call struct {
 	Ready [][]byte
 	// Wait is what Block asked for.
 	Wait Wait
+	// Deferral is what Defer last asked for in the running EXEC.
+	Deferral Deferral
 	// Rewritten is set once the handler has said what to journal.
 	Rewritten bool
 }

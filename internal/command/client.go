@@ -15,7 +15,7 @@ type Client struct {
 	Addr, LocalAddr string
 	// Local is true over a Unix socket or from a loopback address.
 	Local     bool
-	Unix      bool
+	Unix, TLS bool
 	CreatedMs int64
 	// CertifiedUser is the user that its TLS certificate names, if any.
 	CertifiedUser string

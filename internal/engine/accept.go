@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/quoitdb/quoit/internal/command"
+	"github.com/quoitdb/quoit/internal/netloop"
 	"github.com/quoitdb/quoit/internal/push"
 )
 
@@ -65,6 +66,7 @@ func (e *Engine) newClient(nc net.Conn) *client {
 		c.LocalAddr += ":0"
 		c.Addr = c.LocalAddr
 	}
+	_, c.TLS = nc.(*netloop.TLSConn)
 	c.lastActiveMs = c.CreatedMs
 	c.EditProfile(func(p *command.Profile) { p.Queued, p.LastActiveMs = -1, c.CreatedMs })
 	return c

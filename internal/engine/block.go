@@ -163,11 +163,9 @@ func (e *Engine) timeOut(wt *waiter) bool {
 
 // fail makes an error the reply of a wait that is being interrupted.
 func (wt *waiter) fail(err error) {
-	m := wt.client.loop.meter
 	wt.reply.Truncate(0)
 	wt.reply.Error(err.Error())
-	m.countError(err.Error())
-	m.countCommand(wt.command, func(t *commandTotals) { t.failed++ })
+	wt.client.loop.meter.countFailure(wt.command, err)
 }
 
 // interrupt ends a wait with a reply of its own, unless it is already over.

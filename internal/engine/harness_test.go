@@ -31,12 +31,13 @@ type harness struct {
 	t                testing.TB
 	addr             string
 	holding, release chan struct{}
+	ballots          chan *ballot
 }
 
 func newHarness(t testing.TB, options Options) *harness {
 	options.Config, options.Table, options.Clock = config.New(), command.NewTable(), clock.System()
 	options.Keyspace, options.Log, options.SystemBytes = store.New(16, options.Loops), slog.New(slog.DiscardHandler), 1<<32
-	h := &harness{Engine: New(options), t: t, holding: make(chan struct{}), release: make(chan struct{})}
+	h := &harness{Engine: New(options), t: t, holding: make(chan struct{}), release: make(chan struct{}), ballots: make(chan *ballot, 1)}
 	for _, register := range []func(*command.Table){strings.Register, keys.Register, lists.Register, sets.Register, transactions.Register} {
 		register(h.Table)
 	}
@@ -50,6 +51,7 @@ func newHarness(t testing.TB, options Options) *harness {
 	h.Table.Add(&spec.Command{Name: "hold", Arity: 2, Keys: spec.Get.Keys}, h.hold)
 	h.Table.Add(&spec.Command{Name: "holdopen", Arity: 2}, h.hold).Open()
 	h.Table.Add(&spec.Command{Name: "holdblpop", Arity: 2, Keys: spec.Get.Keys, Flags: spec.Blocking}, h.holdThenBlock)
+	h.Table.Add(&spec.Command{Name: "vote", Arity: 2}, h.vote)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)

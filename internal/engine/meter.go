@@ -72,6 +72,11 @@ func (m *meter) countError(text string) {
 	})
 }
 
+func (m *meter) countFailure(cmd *command.Command, err error) {
+	m.countError(err.Error())
+	m.countCommand(cmd, func(t *commandTotals) { t.failed++ })
+}
+
 func (t *totals) addErrors(code string, n int64) {
 	if t.byErrorCode == nil {
 		t.byErrorCode = map[string]int64{}

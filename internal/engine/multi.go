@@ -111,9 +111,15 @@ func (w *worker) Exec() error {
 		w.reply.NullArray()
 		return nil
 	}
-	w.reply.Array(len(t.calls))
+	return w.runQueue(t.calls)
+}
+
+func (w *worker) runQueue(calls []queuedCall) error {
+	var gaps []gap
+	mark := w.reply.Len()
+	w.reply.Array(len(calls))
 	w.call.InMulti = true
-	for _, call := range t.calls {
+	for _, call := range calls {
 		if err := w.CheckAccess(call.command, call.args, "exec"); err != nil {
 			w.refuse(call.command, errRightsLost(err))
 			continue
@@ -122,11 +128,17 @@ func (w *worker) Exec() error {
 			w.refuse(call.command, errReadOnly)
 			continue
 		}
-		w.invoke(call.command, call.args)
+		if w.invoke(call.command, call.args) {
+			gaps = append(gaps, gap{w.call.Deferral, call.command, w.reply.Len() - mark})
+		}
 		w.tx.Step()
-		c.commands++
+		w.owner.commands++
 	}
 	w.call.InMulti, w.call.Rewritten = false, true // each command has journalled itself
+	if gaps != nil {
+		w.call.Deferral = command.Deferral{}
+		return w.awaitGaps(mark, gaps)
+	}
 	return nil
 }
 

@@ -51,7 +51,7 @@ func (e *Engine) newWorker(l *loop, m *meter) *worker {
 	w := &worker{engine: e, loop: l}
 	w.meter = m
 	w.tx = e.Keyspace.NewTx(w)
-	w.call = command.Call{Tx: w.tx, Reply: &w.reply, Outbox: &w.outbox, Session: w}
+	w.call = command.Call{Tx: w.tx, Reply: &w.reply, Outbox: &w.outbox, Session: w, Clustered: e.Config.Bool("cluster-enabled").Load()}
 	return w
 }
 
