@@ -3,6 +3,8 @@ package store
 import (
 	"sync"
 	"sync/atomic"
+
+	"github.com/quoitdb/quoit/internal/store/arena"
 )
 
 const (
@@ -25,7 +27,7 @@ type compactor struct {
 	allowedBytes, triedBytes atomic.Int64
 
 	mu sync.Mutex // held for a step
-	at tableCursor
+	at shelfCursor
 	// A table's records come first, as part 0, then its boxes.
 	part   int
 	cursor uint64
@@ -47,7 +49,7 @@ func (ks *Keyspace) startCompaction(divisor int64) {
 		return
 	}
 	ks.arena.BeginCompaction()
-	c.at, c.part, c.cursor = tableCursor{}, 0, 0
+	c.at, c.part, c.cursor = shelfCursor{}, 0, 0
 	c.allowedBytes.Store(stats.ActiveBytes)
 	c.triedBytes.Store(0)
 	c.running.Store(true)
@@ -95,7 +97,7 @@ func (tx *Tx) compactAndUnlock() bool {
 		return false
 	}
 	for c.at.db < ks.Databases() && ks.databases[c.at.db].Load() == nil {
-		c.at, c.part, c.cursor = tableCursor{db: c.at.db + 1}, 0, 0
+		c.at, c.part, c.cursor = shelfCursor{db: c.at.db + 1}, 0, 0
 	}
 	if c.at.db == ks.Databases() {
 		ks.arena.EndCompaction()
@@ -105,28 +107,49 @@ func (tx *Tx) compactAndUnlock() bool {
 	if !tx.lockSoon(uint8(c.at.partition)) {
 		return false
 	}
-	c.step(&ks.database(c.at.db).tables[c.at.partition])
+	c.stepShelf(&ks.database(c.at.db).shelves[c.at.partition], ks.arena.Heap(c.at.partition))
 	tx.Commit()
 	return true
 }
 
-func (c *compactor) step(t *table) {
+// stepShelf takes one step of a large table, or passes several small ones.
+func (c *compactor) stepShelf(s *shelf, heap *arena.Heap) {
+	const stepKeys = 256
+	s.ghosts.compact(heap)
+	for keys := 0; c.at.table < len(s.tables); c.at.table++ {
+		if keys >= stepKeys {
+			return
+		}
+		t := s.tables[c.at.table].Load()
+		if t == nil {
+			c.part, c.cursor = 0, 0
+			continue
+		}
+		if keys += t.records.Len(); !c.step(t) {
+			return
+		}
+	}
+	c.at.advance()
+}
+
+// step reports whether it has finished the table.
+func (c *compactor) step(t *table) (done bool) {
+	boxes := t.allBoxes()
 	switch {
 	case c.part == 0:
 		c.cursor = uint64(t.records.Compact(uint32(c.cursor), nil))
-		t.ghosts.compact(t.heap)
-		c.allowedBytes.Add(recordsStepBytes)
-	case c.part <= len(t.boxes) && t.boxes[c.part-1] != nil:
-		c.cursor = t.boxes[c.part-1].Compact(c.cursor)
+		c.allowedBytes.Add(int64(min(t.records.Len()+1, recordsStepBytes)))
+	case c.part <= len(boxes) && boxes[c.part-1] != nil:
+		c.cursor = boxes[c.part-1].Compact(c.cursor)
 		c.allowedBytes.Add(boxStepBytes)
 	default:
 		c.cursor = 0
 	}
 	if c.cursor != 0 {
-		return
+		return false
 	}
-	if c.part++; c.part > len(t.boxes) {
+	if c.part++; c.part > len(boxes) {
 		c.part = 0
-		c.at.advance()
 	}
+	return c.part == 0
 }

@@ -23,7 +23,9 @@ type Entry struct {
 type entryState uint8
 
 const (
-	readOnly entryState = iota
+	// spared is readOnly, for a key that seems missing only because it has expired.
+	spared entryState = iota
+	readOnly
 	writable
 	reported // changed, and its event has been reported
 )
@@ -97,10 +99,18 @@ func (e *Entry) use(kind Kind) error {
 // Writable allows changes to an Entry however it was opened, and reports the
 // next one as the given event. Only Write says what kind of collection to create.
 func (e *Entry) Writable(event Event) {
+	if e.state == spared {
+		e.unspare()
+	}
 	e.event, e.state = event, writable
 	if e.tx.ks.snapshot != nil {
 		e.preserve()
 	}
+}
+
+// KeepsExpired reports whether what has expired in the value must seem missing, but stay.
+func (e *Entry) KeepsExpired() bool {
+	return e.tx.KeepExpired || e.state <= readOnly && e.tx.ks.isStill(e.key.Slot)
 }
 
 // Changed reports that the value has changed. The Entry's own methods call it.
@@ -123,7 +133,7 @@ func (e *Entry) reportChange() {
 
 // Report reports a change as some other event than the Entry's own.
 func (e *Entry) Report(event Event) {
-	if e.state == readOnly {
+	if e.state <= readOnly {
 		panic("store: change to a key that was opened for reading")
 	}
 	if e.table != &e.tx.scratch {
@@ -268,6 +278,6 @@ func (e *Entry) copyInto(dst *Entry, box Box) {
 		copy(room, value)
 	}
 	if e.HasTimedFields() {
-		dst.TimeFields(longAgoMs, e.table.sweepFields)
+		dst.TimeFields(longAgoMs, e.table.shelf.sweepFields)
 	}
 }

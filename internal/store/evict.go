@@ -48,6 +48,7 @@ type evictor struct {
 
 	// These are a survey's scratch space.
 	databases []int
+	visited   evictable
 	sightings []index.Sighting
 }
 
@@ -58,8 +59,8 @@ func (tx *Tx) nextVictim() (*candidate, rank) {
 	last := len(ev.victims) - 1
 	r := ev.victims[last]
 	ahead := &ev.candidates[ev.victims[max(last-fetchAhead, 0)].number()]
-	if db := tx.ks.databases[ahead.db].Load(); db != nil {
-		db.tables[ahead.partition].records.Expect(ahead.Place)
+	if t := tx.ks.findTable(int(ahead.db), ahead.slot); t != nil {
+		t.records.Expect(ahead.Place)
 		arena.Prefetch(ahead.Ref)
 	}
 	ev.victims = ev.victims[:last]
@@ -85,10 +86,10 @@ func (tx *Tx) Evict(allowed func() bool) (evicted bool, busy *Lock) {
 			}
 		}
 		v, listed := tx.nextVictim()
-		if !tx.lockSoon(v.partition) {
+		if p := PartitionOf(v.slot); !tx.lockSoon(p) {
 			if spins--; spins == 0 {
 				ev.victims = ev.victims[:0]
-				return false, &tx.ks.partitions[v.partition].lock
+				return false, &tx.ks.partitions[p].lock
 			}
 			continue
 		}
@@ -111,11 +112,10 @@ func (tx *Tx) lockSoon(p uint8) bool {
 }
 
 func (tx *Tx) evictIfUnchanged(v *candidate, listed rank) bool {
-	db, policy := tx.ks.databases[v.db].Load(), &tx.evictor.limits.Policy
-	if db == nil {
+	t, r, policy := tx.ks.findTable(int(v.db), v.slot), record(v.Ref), &tx.evictor.limits.Policy
+	if t == nil || tx.ks.isStill(v.slot) {
 		return false
 	}
-	t, r := &db.tables[v.partition], record(v.Ref)
 	if t.records.At(v.Place) != v.Ref || policy.TimedOnly && r.deadlineMs() == 0 {
 		return false
 	}
@@ -129,7 +129,7 @@ func (tx *Tx) evictIfUnchanged(v *candidate, listed rank) bool {
 	} else {
 		if policy.Choice == LeastUsed && tx.usage.countsUses() {
 			tx.ghostHints = min(tx.ghostHints+2, maxGhostHints)
-			t.ghosts.add(t, e.key.Hash, r.standing())
+			t.shelf.ghosts.add(t, e.key.Hash, r.standing())
 		}
 		tx.Evicted++
 		e.drop(EventEvicted)

@@ -25,11 +25,11 @@ func (e *Entry) HasTimedFields() bool { return e.rec != 0 && e.rec.flags()&timed
 func (e *Entry) TimeFields(deadlineMs int64, sweep FieldSweep) {
 	if !e.HasTimedFields() {
 		*arena.As[flags](arena.Ref(e.rec)) |= timedFieldsFlag
-		e.table.timedFieldsCount++
-		e.table.sweepFields = sweep
+		e.table.countTimedFields(1)
+		e.table.shelf.sweepFields = sweep
 	}
 	if e.table != &e.tx.scratch {
-		e.table.records.Schedule(e.key.Hash, arena.Ref(e.rec), deadlineMs)
+		e.table.schedule(e.key.Hash, e.rec, deadlineMs)
 	}
 }
 
@@ -37,7 +37,7 @@ func (e *Entry) TimeFields(deadlineMs int64, sweep FieldSweep) {
 func (e *Entry) UntimeFields() {
 	if e.HasTimedFields() {
 		*arena.As[flags](arena.Ref(e.rec)) &^= timedFieldsFlag
-		e.table.timedFieldsCount--
+		e.table.countTimedFields(-1)
 	}
 }
 
@@ -45,7 +45,7 @@ func (e *Entry) UntimeFields() {
 // to take them out of the value, or deletes the key if they are all that it has.
 // That is journalled as a command of its own, and is no change by the running
 // command, however the key was opened. A command must do it before its own
-// changes to the key, which are journalled later, and never under KeepExpired.
+// changes to the key, which are journalled later, and never if it KeepsExpired.
 func (e *Entry) ExpireFields(names [][]byte, all bool, remove func()) {
 	tx := e.tx
 	if tx.ks.snapshot != nil {

@@ -2,7 +2,7 @@ package store
 
 import "github.com/quoitdb/quoit/internal/store/arena"
 
-// ghosts remembers a table's recent victims, so that one that comes back is known
+// ghosts remembers a shelf's recent victims, so that one that comes back is known
 // to be in use. A ghost stays until another takes its place:
 //
 //	| fingerprint, 14 bits | uses, 2 bits |
@@ -39,7 +39,7 @@ func (g *ghosts) ghostOf(hash uint64) (place *uint16, fingerprint uint16) {
 func (g *ghosts) add(t *table, hash uint64, s standing) {
 	// Growing only as fast as keys are evicted, the block itself evicts few.
 	if g.added++; g.added > g.slots/2 {
-		want := max(uint32(min(t.records.Len(), 4*int(g.slots))), minGhosts)
+		want := max(uint32(min(t.shelf.keys, 4*int(g.slots))), minGhosts)
 		if g.added = 0; want > g.slots+g.slots/2 || want < g.slots/2 {
 			g.free(t.heap)
 			size := arena.Fit(int(want) * ghostBytes)

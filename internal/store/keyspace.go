@@ -7,6 +7,9 @@
 // only one runs at a time. Only it ever waits while holding a lock, so nothing
 // deadlocks.
 //
+// A slotted keyspace, which cluster mode needs, has a table for each slot instead of
+// one for each partition. The two differ only by a shift.
+//
 // Every change passes through an Entry, which saves the old value for a running
 // snapshot and reports the change, so that no command can forget either.
 //
@@ -27,7 +30,7 @@ import (
 const Partitions = 256
 
 // PartitionOf returns the partition that a slot belongs to.
-func PartitionOf(s slot.ID) uint8 { return uint8(s / (slot.Count / Partitions)) }
+func PartitionOf(s slot.ID) uint8 { return uint8(s >> partitionShift) }
 
 // Key is a key's name and where it lives. The name is borrowed.
 type Key struct {
@@ -83,6 +86,9 @@ type Keyspace struct {
 	arena      *arena.Arena
 	databases  []atomic.Pointer[database] // nil until used
 	limits     atomic.Pointer[Limits]
+	// shift turns a slot into the number of its table.
+	shift          uint8
+	hidden, frozen slotBits
 
 	journal *journal.Journal
 
@@ -94,8 +100,6 @@ type Keyspace struct {
 	local     localKeys
 	// retainedBytes is roughly the size of what has been deleted, and a snapshot still needs.
 	retainedBytes atomic.Int64
-	// hand is how far eviction has gone round, in laps above hash positions.
-	hand atomic.Uint64
 }
 
 // partition fills a cache line, so that its lock shares one with no other.
@@ -103,16 +107,29 @@ type partition struct {
 	lock Lock
 	// observers counts those who must hear of changes to its keys.
 	observers atomic.Int32
-	_         [20]byte
+	// lastKeys is how many keys RoughKeys last saw in it.
+	lastKeys atomic.Int64
+	_        [8]byte
 }
 
 // New returns an empty keyspace, tuned for the given number of busy threads.
 func New(databases, threads int) *Keyspace {
-	return newKeyspace(databases, arena.New(min(2*threads-1, 32)))
+	return newKeyspace(databases, partitionShift, newArena(threads))
 }
 
-func newKeyspace(databases int, memory *arena.Arena) *Keyspace {
+// NewSlotted is New with a table for each slot.
+func NewSlotted(databases, threads int) *Keyspace {
+	return newKeyspace(databases, 0, newArena(threads))
+}
+
+// Slotted reports whether there is a table for each slot.
+func (ks *Keyspace) Slotted() bool { return ks.shift == 0 }
+
+func newArena(threads int) *arena.Arena { return arena.New(min(2*threads-1, 32)) }
+
+func newKeyspace(databases int, shift uint8, memory *arena.Arena) *Keyspace {
 	ks := &Keyspace{
+		shift:     shift,
 		arena:     memory,
 		databases: make([]atomic.Pointer[database], databases),
 		journal:   journal.New(),
@@ -158,20 +175,4 @@ func (ks *Keyspace) ObserveAll(delta int32) {
 	for i := range ks.partitions {
 		ks.partitions[i].observers.Add(delta)
 	}
-}
-
-func (ks *Keyspace) database(id int) *database {
-	if db := ks.databases[id].Load(); db != nil {
-		return db
-	}
-	return ks.createDatabase(id)
-}
-
-func (ks *Keyspace) createDatabase(id int) *database {
-	db := &database{}
-	for i := range db.tables {
-		db.tables[i].init(ks.arena.Heap(i))
-	}
-	ks.databases[id].CompareAndSwap(nil, db)
-	return ks.databases[id].Load()
 }

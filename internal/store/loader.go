@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 
+	"github.com/quoitdb/quoit/internal/slot"
 	"github.com/quoitdb/quoit/internal/store/arena"
 	"github.com/quoitdb/quoit/internal/store/index"
 )
@@ -25,7 +26,7 @@ type Loader struct {
 // loaded is a record that is in no table yet.
 type loaded struct {
 	index.Arrival
-	partition uint8
+	slot slot.ID
 	// plain says that the table need know nothing more of it.
 	plain bool
 	label int32
@@ -38,7 +39,7 @@ func (ks *Keyspace) MaxLoaders() int { return ks.arena.Heaps() }
 // so that they draw on different heaps.
 func (ks *Keyspace) NewLoader(number int, nowMs int64) *Loader {
 	tx := ks.NewTx(Unobserved{})
-	tx.scratch.init(ks.arena.Heap(number))
+	tx.scratch.init(ks.arena.Heap(number), tx.scratch.shelf)
 	tx.SetClock(nowMs)
 	return &Loader{tx: tx}
 }
@@ -62,10 +63,10 @@ func (l *Loader) Keep(e *Entry, label int) {
 		l.boxes.putBox(e.table.takeBox(e.rec), e.rec.value())
 	}
 	l.pending = append(l.pending, loaded{
-		Arrival:   index.Arrival{Hash: e.key.Hash, Ref: arena.Ref(e.rec)},
-		partition: PartitionOf(e.key.Slot),
-		plain:     f&(boxedFlag|timedFlag|timedFieldsFlag) == 0,
-		label:     int32(label),
+		Arrival: index.Arrival{Hash: e.key.Hash, Ref: arena.Ref(e.rec)},
+		slot:    e.key.Slot,
+		plain:   f&(boxedFlag|timedFlag|timedFieldsFlag) == 0,
+		label:   int32(label),
 	})
 	e.rec = 0
 }
@@ -87,21 +88,36 @@ func (l *Loader) Flush(db, expectedKeys int) (first *Duplicate) {
 		if start == ends[p] {
 			continue
 		}
-		t := l.lock(db, p)
-		for at := start; at < ends[p]; at++ {
-			end := at + t.records.InsertAll(l.arrivals[at:ends[p]], expectedKeys/Partitions)
-			for ; at < end; at++ {
-				if r := &l.pending[l.order[at]]; !r.plain {
-					l.enrol(t, r)
-				}
+		l.tx.waitFor(uint8(p))
+		contents := l.tx.ks.database(db)
+		// A dump from a cluster has each slot's keys together, so the runs are long.
+		for at, end := start, start; at < ends[p]; at = end {
+			id := l.pending[l.order[at]].slot
+			for end < ends[p] && l.pending[l.order[end]].slot>>contents.shift == id>>contents.shift {
+				end++
 			}
-			if at < ends[p] {
-				first = l.drop(&l.pending[l.order[at]], first)
-			}
+			first = l.insert(contents.table(id), at, end, expectedKeys/len(contents.tables), first)
 		}
 		l.tx.Commit()
 	}
 	l.pending = l.pending[:0]
+	return first
+}
+
+// insert adds a run of arrivals to their table, and returns the earliest of its duplicates and another.
+func (l *Loader) insert(t *table, from, to, expectedKeys int, first *Duplicate) *Duplicate {
+	for at := from; at < to; at++ {
+		count := t.records.InsertAll(l.arrivals[at:to], expectedKeys)
+		t.countArrivals(count)
+		for end := at + count; at < end; at++ {
+			if r := &l.pending[l.order[at]]; !r.plain {
+				l.enrol(t, r)
+			}
+		}
+		if at < to {
+			first = l.drop(&l.pending[l.order[at]], first)
+		}
+	}
 	return first
 }
 
@@ -110,23 +126,17 @@ func (l *Loader) sort() (ends [Partitions]int) {
 	count := len(l.pending)
 	l.order, l.arrivals = slices.Grow(l.order[:0], count)[:count], slices.Grow(l.arrivals[:0], count)[:count]
 	for i := range l.pending {
-		ends[l.pending[i].partition]++
+		ends[PartitionOf(l.pending[i].slot)]++
 	}
 	for p, start := 0, 0; p < Partitions; p++ {
 		ends[p], start = start, start+ends[p]
 	}
 	for i := range l.pending {
-		at := &ends[l.pending[i].partition]
+		at := &ends[PartitionOf(l.pending[i].slot)]
 		l.order[*at], l.arrivals[*at] = int32(i), l.pending[i].Arrival
 		*at++
 	}
 	return ends
-}
-
-// lock waits for a partition, which Commit releases, and returns its table.
-func (l *Loader) lock(db, p int) *table {
-	l.tx.waitFor(uint8(p))
-	return &l.tx.ks.database(db).tables[p]
 }
 
 // enrol tells a table of the box and the deadlines of a record that has joined it.
@@ -137,12 +147,12 @@ func (l *Loader) enrol(t *table, r *loaded) {
 	}
 	if deadlineMs := rec.deadlineMs(); deadlineMs != 0 {
 		t.countDeadline(deadlineMs, 1)
-		t.records.Schedule(r.Hash, r.Ref, deadlineMs)
+		t.schedule(r.Hash, rec, deadlineMs)
 	}
 	if rec.flags()&timedFieldsFlag != 0 {
-		t.timedFieldsCount++
-		t.sweepFields = l.tx.scratch.sweepFields
-		t.records.Schedule(r.Hash, r.Ref, longAgoMs)
+		t.countTimedFields(1)
+		t.shelf.sweepFields = l.tx.scratch.shelf.sweepFields
+		t.schedule(r.Hash, rec, longAgoMs)
 	}
 }
 
@@ -163,7 +173,13 @@ func (l *Loader) drop(r *loaded, first *Duplicate) *Duplicate {
 func (l *Loader) Trim() {
 	for db := range l.tx.ks.databases {
 		for p := 0; p < Partitions && l.tx.ks.databases[db].Load() != nil; p++ {
-			l.lock(db, p).records.Trim()
+			l.tx.waitFor(uint8(p))
+			tables := l.tx.ks.database(db).shelves[p].tables
+			for i := range tables {
+				if t := tables[i].Load(); t != nil {
+					t.records.Trim()
+				}
+			}
 			l.tx.Commit()
 		}
 	}

@@ -63,11 +63,10 @@ func (tx *Tx) SweepLocal(allowed func() bool) (more bool) {
 	for _, listed := range keys {
 		var key Key
 		key.Locate([]byte(listed.name))
-		p := PartitionOf(key.Slot)
-		if !tx.tryLock(p) || !allowed() {
+		if !tx.tryLock(PartitionOf(key.Slot)) || !allowed() || tx.ks.isStill(key.Slot) {
 			continue
 		}
-		t, deadlineMs := &tx.ks.database(listed.db).tables[p], int64(0)
+		t, deadlineMs := tx.ks.database(listed.db).table(key.Slot), int64(0)
 		ref := t.records.Find(key.Hash, key.Name)
 		if ref != 0 {
 			deadlineMs = record(ref).deadlineMs()

@@ -51,15 +51,17 @@ func (tx *Tx) Peek(name []byte) *Entry {
 		e.key = &e.ownKey
 		e.key.Locate(name)
 	}
-	p := PartitionOf(e.key.Slot)
-	tx.reach(p)
-	e.table = &tx.ks.database(tx.db).tables[p]
+	tx.reach(PartitionOf(e.key.Slot))
+	db := tx.ks.database(tx.db)
+	if e.table = db.find(e.key.Slot); e.table == nil {
+		e.table = db.createTable(e.key.Slot)
+	}
 	e.rec = record(e.table.records.Find(e.key.Hash, name))
 	if tx.Journaling() {
 		tx.dependOn(e.key.Hash)
 	}
 	if e.rec != 0 && e.rec.expired(tx.expiryMs) {
-		e.expire()
+		e.lapse()
 	}
 	return e
 }

@@ -46,10 +46,12 @@ func (tx *Tx) Hint(db int, key *Key, member []byte) {
 	}
 	p := PartitionOf(key.Slot)
 	if database := tx.ks.databases[db].Load(); database != nil {
-		tx.lookups.Add(&database.tables[p].records, key.Hash)
+		if t := database.find(key.Slot); t != nil {
+			tx.lookups.Add(&t.records, key.Hash)
+		}
 		if tx.ghostHints > 0 {
 			tx.ghostHints--
-			database.tables[p].ghosts.expect(key.Hash)
+			database.shelves[p].ghosts.expect(key.Hash)
 		}
 	}
 	if tx.lockCount < maxLocks-1 {

@@ -77,6 +77,7 @@ func (e *Entry) link(rec record) {
 	case e.table == &e.tx.scratch:
 	case old == 0:
 		e.table.records.Insert(e.key.Hash, arena.Ref(rec))
+		e.table.countArrivals(1)
 	default:
 		e.table.records.Replace(e.key.Hash, old, arena.Ref(rec))
 	}
@@ -92,7 +93,7 @@ func (e *Entry) trackDeadline(oldMs, deadlineMs int64) {
 		e.tx.ks.local.note(localKey{e.db, string(e.key.Name)}, deadlineMs)
 	}
 	if deadlineMs != 0 && (oldMs == 0 || deadlineMs < oldMs) && e.table != &e.tx.scratch {
-		e.table.records.Schedule(e.key.Hash, arena.Ref(e.rec), deadlineMs)
+		e.table.schedule(e.key.Hash, e.rec, deadlineMs)
 	}
 }
 
@@ -130,17 +131,34 @@ func (e *Entry) unlink() {
 	e.table.countDeadline(e.rec.deadlineMs(), -1)
 	if e.table != &e.tx.scratch {
 		e.table.records.Remove(e.key.Hash, arena.Ref(e.rec))
+		e.table.countDeparture()
 	}
 	e.table.heap.Free(arena.Ref(e.rec))
 	e.rec = 0
 }
 
-// expire removes a key whose deadline has passed.
-func (e *Entry) expire() {
+// lapse makes a key that has just been opened, and whose deadline has passed, missing.
+func (e *Entry) lapse() {
+	if e.KeepsExpired() {
+		e.rec, e.state = 0, spared
+	} else {
+		e.expire()
+	}
+}
+
+// unspare removes a spared key from a frozen slot that is written to after all.
+func (e *Entry) unspare() {
 	if e.tx.KeepExpired {
-		e.rec = 0
 		return
 	}
+	e.rec = record(e.table.records.Find(e.key.Hash, e.key.Name))
+	if e.rec != 0 && e.rec.expired(e.tx.expiryMs) {
+		e.expire()
+	}
+}
+
+// expire removes a key whose deadline has passed.
+func (e *Entry) expire() {
 	e.tx.Expired++
 	e.drop(EventExpired)
 }

@@ -15,40 +15,48 @@ func (ks *Keyspace) retain(v *heldValue, deltaBytes int) {
 	ks.retainedBytes.Add(int64(deltaBytes))
 }
 
-// retainDatabase counts a database that has just left the keyspace. It needs every lock.
-func (tx *Tx) retainDatabase(db *database) {
+// retainTables counts tables that have just left the keyspace. It needs every lock.
+func (tx *Tx) retainTables(r *remains) {
 	ks := tx.ks
-	db.retainedBytes = max(ks.LiveBytes()-emptyBytes, 0)
+	r.retainedBytes = max(ks.LiveBytes()-emptyBytes, 0)
 	for id := range ks.databases {
-		// Databases share the arena, so only the last one's size is known.
+		// Tables share the arena, so only the size of the last ones is known.
 		if other := ks.databases[id].Load(); other != nil && other.len() > 0 {
-			db.retainedBytes = min(db.retainedBytes, db.estimateBytes(tx.random))
+			r.retainedBytes = min(r.retainedBytes, r.estimateBytes(tx.random))
 			break
 		}
 	}
-	ks.retainedBytes.Add(db.retainedBytes)
+	ks.retainedBytes.Add(r.retainedBytes)
 }
 
-// estimateBytes judges a database's size from some thousands of its values.
-func (db *database) estimateBytes(random *rand.Rand) (sizeBytes int64) {
+// estimateBytes judges their size from some thousands of their values.
+func (r *remains) estimateBytes(random *rand.Rand) (sizeBytes int64) {
 	const samples = 4096
-	stride := db.len()/samples + 1
-	for i := range db.tables {
-		t := &db.tables[i]
-		if t.records.Len() == 0 {
-			continue
-		}
-		sampledBytes, count := 0, t.records.Len()/stride+1
-		for range count {
-			sampledBytes += record(t.records.Random(random)).blockBytes()
-		}
-		sizeBytes += int64(t.records.SizeBytes() + sampledBytes/count*t.records.Len())
-		boxStride := len(t.boxes)*Partitions/(4*samples) + 1
-		for at := 0; at < len(t.boxes); at += boxStride {
-			if box := t.boxes[at]; box != nil {
-				sizeBytes += int64(box.SizeBytes() * boxStride)
-			}
-		}
+	stride := r.keys/samples + 1
+	for _, t := range r.tables {
+		sizeBytes += t.estimateBytes(random, t.records.Len()/stride+1, 4*samples/len(r.tables)+1)
 	}
 	return sizeBytes
+}
+
+// estimateBytes judges a table's size from so many records and boxes. It is exact if there are no more.
+func (t *table) estimateBytes(random *rand.Rand, records, boxes int) int64 {
+	sizeBytes := 0
+	if t.records.Len() <= records {
+		for ref := range t.records.All() {
+			sizeBytes += record(ref).blockBytes()
+		}
+	} else {
+		for range records {
+			sizeBytes += record(t.records.Random(random)).blockBytes()
+		}
+		sizeBytes = sizeBytes * t.records.Len() / records
+	}
+	all := t.allBoxes()
+	for at, stride := 0, (len(all)-1)/boxes+1; at < len(all); at += stride {
+		if box := all[at]; box != nil {
+			sizeBytes += box.SizeBytes() * min(stride, len(all)-at)
+		}
+	}
+	return int64(sizeBytes + t.records.SizeBytes())
 }

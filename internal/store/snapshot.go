@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/quoitdb/quoit/internal/slot"
 	"github.com/quoitdb/quoit/internal/store/arena"
 	"github.com/quoitdb/quoit/internal/store/index"
 )
@@ -36,9 +37,9 @@ type Snapshot struct {
 	mu sync.Mutex
 	// held has the captured values that still belong to a key.
 	held map[keyInTable]*heldValue
-	// claims counts the reasons why a database must not be freed if it is flushed.
+	// claims counts the reasons why the tables that leave a database must not be freed yet.
 	claims  map[*database]int
-	flushed map[*database]bool
+	flushed map[*database][]*remains
 }
 
 // DatabaseCut describes a database that had keys at the cut.
@@ -55,47 +56,70 @@ type databaseWalk struct {
 	// The tables take turns, so that a client who waits for one finds it free.
 	tables []tableWalk
 	turn   int
+	// partitions is how many had tables at the cut.
+	partitions int
 	// values is guarded by the snapshot's mutex.
 	values []*heldValue
 }
 
 type tableWalk struct {
 	partition uint8
+	table     *table
 	capture   *index.Capture
 }
 
 // Cut starts a snapshot, or returns nil while another is running. The transaction
 // must be open. The caller must Walk each of its Contents to the end, and then End it.
-func (tx *Tx) Cut(saver Saver) *Snapshot {
+func (tx *Tx) Cut(saver Saver) *Snapshot { return tx.CutSlots(saver, slot.Every()) }
+
+// CutSlots is Cut for some slots alone. Unless they are all, the keyspace must be slotted.
+func (tx *Tx) CutSlots(saver Saver, slots slot.Set) *Snapshot {
+	wanted := tx.ks.tablesOf(slots)
 	tx.LockAll()
 	ks := tx.ks
 	if ks.snapshot != nil {
 		return nil
 	}
-	s := &Snapshot{saver: saver, held: map[keyInTable]*heldValue{}, claims: map[*database]int{}, flushed: map[*database]bool{}}
+	s := &Snapshot{saver: saver, held: map[keyInTable]*heldValue{}, claims: map[*database]int{}, flushed: map[*database][]*remains{}}
 	for id := range ks.databases {
-		if db := ks.databases[id].Load(); db != nil && db.len() > 0 {
-			s.contents = append(s.contents, DatabaseCut{id, db.stats(tx.nowMs), db.tally()})
-			s.unwalked = append(s.unwalked, s.capture(id, db))
+		if db := ks.databases[id].Load(); db != nil {
+			s.capture(id, db, &wanted, tx.nowMs)
 		}
 	}
 	ks.snapshot = s
 	return s
 }
 
-func (s *Snapshot) capture(id int, db *database) *databaseWalk {
+func (s *Snapshot) capture(id int, db *database, wanted *[Partitions]uint64, nowMs int64) {
 	w := &databaseWalk{id: id, db: db}
 	save := func(ref arena.Ref) (sizeBytes int) {
 		s.entry.rec, s.entry.ownKey.Name = record(ref), keyOfRecord(ref)
 		return s.save(w, &s.entry)
 	}
-	for p := range db.tables {
-		if records := &db.tables[p].records; records.Len() > 0 {
-			w.tables = append(w.tables, tableWalk{uint8(p), records.Capture(save)})
+	var sum totals
+	var tally Tally
+	// A table from each partition in turn keeps the walk from staying at one lock.
+	var rest [Partitions]uint64
+	for p := range rest {
+		if rest[p] = wanted[p] & db.shelves[p].filled; rest[p] != 0 {
+			w.partitions++
 		}
 	}
-	db.walk, s.claims[db] = w, 1
-	return w
+	for before := -1; before < len(w.tables); {
+		before = len(w.tables)
+		for p := range rest {
+			for t := range db.shelves[p].among(rest[p] & -rest[p]) {
+				w.tables = append(w.tables, tableWalk{uint8(p), t, t.records.Capture(save)})
+				sum.add(t.counts())
+				tally.add(t.boxes)
+			}
+			rest[p] &= rest[p] - 1
+		}
+	}
+	if len(w.tables) > 0 {
+		s.contents, s.unwalked = append(s.contents, DatabaseCut{id, sum.stats(nowMs), tally}), append(s.unwalked, w)
+		db.walk, s.claims[db] = w, 1
+	}
 }
 
 // Contents lists the databases that are to be saved, in the order of the walk.
@@ -131,13 +155,13 @@ func (s *Snapshot) Walk(tx *Tx) WalkResult {
 	w.turn = (w.turn + 1) % len(w.tables)
 	t := &w.tables[w.turn]
 	tx.waitFor(t.partition)
-	s.entry = Entry{tx: tx, table: &w.db.tables[t.partition], key: &s.entry.ownKey, db: w.id}
+	s.entry = Entry{tx: tx, table: t.table, key: &s.entry.ownKey, db: w.id}
 	wanted := &tx.ks.partitions[t.partition].lock
 	if last := len(w.tables) - 1; s.step(t.capture) {
 		*t, w.tables = w.tables[last], w.tables[:last]
 	}
 	// Where keys share a hash tag, there may be no other table to turn to.
-	inTheWay := len(w.tables) < crowdedTables && wanted.isWanted()
+	inTheWay := min(len(w.tables), w.partitions) < crowdedTables && wanted.isWanted()
 	tx.Commit()
 	return WalkResult{InTheWay: inTheWay}
 }
@@ -210,18 +234,20 @@ func (s *Snapshot) save(w *databaseWalk, e *Entry) (sizeBytes int) {
 	return sizeBytes
 }
 
-// adopt takes over a flushed database if the walk still needs it. The receiver may be nil.
-func (s *Snapshot) adopt(tx *Tx, db *database) bool {
+// adopt takes over tables that have left a database, if the walk may still need them.
+// The receiver may be nil.
+func (s *Snapshot) adopt(tx *Tx, db *database, r *remains) bool {
 	if s == nil {
 		return false
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.claims[db] > 0 {
-		s.flushed[db] = true
-		tx.retainDatabase(db)
+	if s.claims[db] == 0 {
+		return false
 	}
-	return s.flushed[db]
+	s.flushed[db] = append(s.flushed[db], r)
+	tx.retainTables(r)
+	return true
 }
 
 // unclaim needs the mutex.
@@ -229,9 +255,9 @@ func (s *Snapshot) unclaim(ks *Keyspace, db *database) {
 	if s.claims[db]--; s.claims[db] > 0 {
 		return
 	}
-	if s.flushed[db] {
-		ks.reaper.discard(db, 0)
-		ks.retainedBytes.Add(-db.retainedBytes)
+	for _, r := range s.flushed[db] {
+		ks.reaper.discard(r, 0)
+		ks.retainedBytes.Add(-r.retainedBytes)
 	}
 	delete(s.claims, db)
 	delete(s.flushed, db)

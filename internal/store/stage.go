@@ -2,9 +2,9 @@ package store
 
 // Stage returns an empty keyspace that shares this one's memory and limits, to be
 // filled by transactions of its own while this one serves. It is never closed: it
-// must be given to Tx.Adopt or to Discard, with none of its transactions running.
+// must be given to Tx.Adopt, Tx.AdoptSlots or Discard, with none of its transactions running.
 func (ks *Keyspace) Stage() *Keyspace {
-	staged := newKeyspace(ks.Databases(), ks.arena)
+	staged := newKeyspace(ks.Databases(), ks.shift, ks.arena)
 	staged.SetLimits(*ks.limits.Load())
 	return staged
 }
@@ -23,7 +23,7 @@ func (tx *Tx) Adopt(staged *Keyspace) {
 func (ks *Keyspace) Discard(staged *Keyspace) {
 	for id := range staged.databases {
 		if db := staged.databases[id].Swap(nil); db != nil {
-			ks.reaper.discard(db, 0)
+			ks.reaper.discard(db.dismantle(), 0)
 		}
 	}
 	for g := staged.reaper.pop(); g != nil; g = staged.reaper.pop() {

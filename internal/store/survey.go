@@ -2,13 +2,15 @@ package store
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 
+	"github.com/quoitdb/quoit/internal/slot"
 	"github.com/quoitdb/quoit/internal/store/index"
 )
 
-// Eviction has a hand that goes round the hash positions of all tables at once.
-// A survey moves it past a few thousand keys, ages each, and lists the worst of
+// Eviction has a hand on each shelf, which goes round the hash positions of its tables.
+// A survey moves all by the same share of a lap, past a few thousand keys, ages each, and lists the worst of
 // them as victims. Every key so has the same chance to be seen, whatever its
 // database or partition, and buckets are read in order and fetched ahead.
 
@@ -28,8 +30,22 @@ const (
 // candidate is a key that a survey has seen. No lock is kept, so its record may be gone.
 type candidate struct {
 	index.Sighting
-	db        int32
-	partition uint8
+	db int32
+	// slot is one of its table's.
+	slot slot.ID
+}
+
+// hand is how far eviction has gone round a shelf.
+type hand struct {
+	position uint64
+	lap      uint32
+	table    uint8
+}
+
+// newHand keeps shelves out of step, or all the tables of one bucket would come up together.
+func newHand(db, partition int) hand {
+	lead := uint64(db*Partitions+partition) * goldenRatio
+	return hand{position: lead % lapPositions, lap: uint32(lead / lapPositions)}
 }
 
 // rank sorts candidates as plain numbers do. Ties are broken by lot, or they would
@@ -42,9 +58,9 @@ const maxCandidates = 1 << 16
 
 func newRank(score float32, lot uint16, number int) rank {
 	// Flipping a negative number's bits, and any other's sign, keeps their order.
-	bits := math.Float32bits(score)
-	bits ^= uint32(int32(bits)>>31) | 1<<31
-	return rank(bits)<<32 | rank(lot)<<16 | rank(number)
+	word := math.Float32bits(score)
+	word ^= uint32(int32(word)>>31) | 1<<31
+	return rank(word)<<32 | rank(lot)<<16 | rank(number)
 }
 
 func (r rank) number() int { return int(r % maxCandidates) }
@@ -69,7 +85,7 @@ func (tx *Tx) survey() (busy *Lock) {
 	for swept := uint64(0); len(ev.victims) < min(keys, samples) && swept < lapPositions; swept += width {
 		busy = tx.moveHand(width)
 	}
-	// Other loops move the hand too, and may have had every part with a key in it.
+	// Other loops move the hands too, and may have had every part with a key in it.
 	if len(ev.victims) == 0 {
 		busy = tx.moveHand(lapPositions)
 	}
@@ -81,38 +97,65 @@ func (tx *Tx) survey() (busy *Lock) {
 
 // countEvictable returns how many keys may be evicted, and how many their tables hold.
 func (tx *Tx) countEvictable() (keys, entries int, busy *Lock) {
-	ev, hand := &tx.evictor, tx.ks.hand.Load()
+	ev := &tx.evictor
 	ev.databases = ev.databases[:0]
 	for id := range tx.ks.databases {
 		if tx.ks.databases[id].Load() != nil {
 			ev.databases = append(ev.databases, id)
 		}
 	}
-	busy = tx.eachEvictable(func(db int, p uint8, t *table) {
-		keys, entries = keys+t.evictable(&ev.limits.Policy), entries+t.records.Len()
-		t.records.ExpectPatrol(uint32(hand + handLead(db, p)))
+	busy = tx.eachEvictable(func(v *evictable) {
+		keys, entries = keys+v.evictable(&ev.limits.Policy), entries+v.keys
+		if t := v.shelf.tables[v.shelf.hand.table].Load(); t != nil {
+			t.records.ExpectPatrol(uint32(v.shelf.hand.position))
+		}
 	})
 	return keys, entries, busy
 }
 
-// handLead keeps tables out of step, or all those of one bucket would come up together.
-func handLead(db int, p uint8) uint64 { return uint64(db*Partitions+int(p)) * goldenRatio }
+// evictable is the tables of a shelf that eviction may touch.
+type evictable struct {
+	counts
+	db        int
+	partition uint8
+	shelf     *shelf
+	tables    uint64
+}
 
+// moveHand surveys the same share of each shelf: width, of lapPositions.
 func (tx *Tx) moveHand(width uint64) (busy *Lock) {
-	from := tx.ks.hand.Add(width) - width
-	return tx.eachEvictable(func(db int, p uint8, t *table) {
-		at := from + handLead(db, p)
-		lap, start := at/lapPositions, at%lapPositions
-		tx.surveyTable(db, p, t, lap, start, min(start+width, lapPositions))
-		if start+width > lapPositions {
-			tx.surveyTable(db, p, t, lap+1, 0, start+width-lapPositions)
+	return tx.eachEvictable(func(v *evictable) {
+		// A position weighs as much as its table has keys, so the hand is slow in a large table.
+		h := &v.shelf.hand
+		for weight := width * uint64(v.keys); weight > 0; {
+			t := h.seek(v)
+			keys := uint64(t.records.Len())
+			end := min(h.position+(weight+keys-1)/keys, lapPositions)
+			tx.surveyTable(v, t, uint64(h.lap), h.position, end)
+			weight -= min(weight, (end-h.position)*keys)
+			h.position = end
 		}
 	})
 }
 
-// eachEvictable visits, under its lock, each table that has keys to evict. It
+// seek moves on, if it must, to a table that has positions left to pass.
+func (h *hand) seek(v *evictable) *table {
+	ahead := v.tables >> h.table << h.table
+	if h.position == lapPositions {
+		ahead &^= 1 << h.table
+	}
+	if ahead>>h.table&1 == 0 {
+		if ahead == 0 {
+			h.lap, ahead = h.lap+1, v.tables
+		}
+		h.table, h.position = uint8(bits.TrailingZeros64(ahead)), 0
+	}
+	return v.shelf.tables[h.table].Load()
+}
+
+// eachEvictable visits, under its lock, each shelf that has keys to evict. It
 // returns a lock that made it leave some out.
-func (tx *Tx) eachEvictable(visit func(db int, p uint8, t *table)) (busy *Lock) {
+func (tx *Tx) eachEvictable(visit func(*evictable)) (busy *Lock) {
 	ev, spins := &tx.evictor, evictionSpins
 	for i := range Partitions {
 		p := uint8(i)
@@ -121,9 +164,13 @@ func (tx *Tx) eachEvictable(visit func(db int, p uint8, t *table)) (busy *Lock) 
 			spins--
 			continue
 		}
+		still := tx.ks.still(p)
 		for _, id := range ev.databases {
-			if db := tx.ks.databases[id].Load(); db != nil && db.tables[p].evictable(&ev.limits.Policy) > 0 {
-				visit(id, p, &db.tables[p])
+			if db := tx.ks.databases[id].Load(); db != nil {
+				s := &db.shelves[p]
+				if ev.visited = (evictable{s.without(still), id, p, s, s.filled &^ still}); ev.visited.evictable(&ev.limits.Policy) > 0 {
+					visit(&ev.visited)
+				}
 			}
 		}
 		tx.unlockAll()
@@ -131,15 +178,15 @@ func (tx *Tx) eachEvictable(visit func(db int, p uint8, t *table)) (busy *Lock) 
 	return busy
 }
 
-func (t *table) evictable(policy *Policy) int {
+func (c *counts) evictable(policy *Policy) int {
 	if policy.TimedOnly {
-		return t.timedCount
+		return c.timed
 	}
-	return t.records.Len()
+	return c.keys
 }
 
 // surveyTable ranks and ages the keys between two positions of one table.
-func (tx *Tx) surveyTable(db int, p uint8, t *table, lap, from, to uint64) {
+func (tx *Tx) surveyTable(v *evictable, t *table, lap, from, to uint64) {
 	ev, policy := &tx.evictor, &tx.evictor.limits.Policy
 	ev.sightings = t.records.Patrol(ev.sightings[:0], from, to, policy.TimedOnly)
 	lot := tx.random.Uint32()
@@ -149,7 +196,7 @@ func (tx *Tx) surveyTable(db int, p uint8, t *table, lap, from, to uint64) {
 			continue
 		}
 		lot += goldenRatio
-		ev.candidates = append(ev.candidates, candidate{sighting, int32(db), p})
+		ev.candidates = append(ev.candidates, candidate{sighting, int32(v.db), slot.ID(v.partition)<<partitionShift | slot.ID(t.bit)})
 		ev.victims = append(ev.victims, newRank(tx.score(r), uint16(lot>>16), number))
 		if policy.Choice == LeastUsed {
 			r.setStanding(r.standing().older(lap))

@@ -1,12 +1,17 @@
 package store
 
-import "github.com/quoitdb/quoit/internal/store/arena"
+import (
+	"math"
 
-// tableCursor names one table of the keyspace.
-type tableCursor struct{ db, partition int }
+	"github.com/quoitdb/quoit/internal/store/arena"
+)
 
-func (c *tableCursor) advance() {
-	if c.partition++; c.partition == Partitions {
+// shelfCursor names one table of the keyspace, by its place on its shelf.
+type shelfCursor struct{ db, partition, table int }
+
+// advance moves to the start of the next shelf.
+func (c *shelfCursor) advance() {
+	if c.partition, c.table = c.partition+1, 0; c.partition == Partitions {
 		c.db, c.partition = c.db+1, 0
 	}
 }
@@ -17,7 +22,7 @@ type Sweeper struct {
 	// Allowed, unless nil, is asked under a table's lock. A refusal ends the sweep.
 	Allowed func() bool
 
-	at       tableCursor
+	at       shelfCursor
 	position uint32
 	expired  []arena.Ref
 	// withFields are the live records of the segment whose fields have deadlines.
@@ -41,11 +46,11 @@ type SweepResult struct {
 }
 
 // Step sweeps at most one segment of one table. It needs an idle Tx, which the
-// caller must then commit.
+// caller must then commit. In a slotted keyspace it so removes keys of only one slot.
 func (s *Sweeper) Step(tx *Tx) (result SweepResult) {
 	if !s.seekDue(tx) {
 		result.Done = !s.behind
-		s.at, s.position, s.behind = tableCursor{}, 0, false
+		s.at, s.position, s.behind = shelfCursor{}, 0, false
 		return result
 	}
 	if p := uint8(s.at.partition); !tx.tryLock(p) {
@@ -56,7 +61,41 @@ func (s *Sweeper) Step(tx *Tx) (result SweepResult) {
 	if s.Allowed != nil && !s.Allowed() {
 		return SweepResult{Done: true}
 	}
-	t := &tx.ks.database(s.at.db).tables[s.at.partition]
+	shelf := &tx.ks.database(s.at.db).shelves[s.at.partition]
+	if t := s.dueTable(tx, shelf); t != nil {
+		result = s.sweepSegment(tx, t)
+	}
+	if s.dueTable(tx, shelf) == nil {
+		shelf.reschedule()
+		s.at.advance()
+		s.position = 0
+	}
+	return result
+}
+
+// dueTable moves to the first of a shelf's tables that may hold a key to remove, or returns nil.
+func (s *Sweeper) dueTable(tx *Tx, shelf *shelf) *table {
+	for t := range shelf.among(math.MaxUint64 << s.at.table &^ tx.ks.still(uint8(s.at.partition))) {
+		if t.records.EarliestMs() < tx.nowMs {
+			if int(t.bit) != s.at.table {
+				s.at.table, s.position = int(t.bit), 0
+			}
+			return t
+		}
+	}
+	return nil
+}
+
+// reschedule makes earliestMs as late as it can be.
+func (s *shelf) reschedule() {
+	earliestMs := int64(math.MaxInt64)
+	for t := range s.among(s.filled) {
+		earliestMs = min(earliestMs, t.records.EarliestMs())
+	}
+	s.earliestMs.Store(earliestMs)
+}
+
+func (s *Sweeper) sweepSegment(tx *Tx, t *table) (result SweepResult) {
 	s.expired, s.withFields = s.expired[:0], s.withFields[:0]
 	s.position = t.records.Sweep(s.position, tx.nowMs, func(ref arena.Ref) int64 {
 		result.Checked++
@@ -78,7 +117,7 @@ func (s *Sweeper) Step(tx *Tx) (result SweepResult) {
 	result.Checked += s.sweepFields(tx, t)
 	tx.EndCommand()
 	if s.position == 0 {
-		s.at.advance()
+		s.at.table++
 	}
 	result.Expired = len(s.expired) + int(tx.ExpiredFields-expiredFields)
 	return result
@@ -93,10 +132,10 @@ func (s *Sweeper) sweepFields(tx *Tx, t *table) (checked int) {
 		e := tx.entryAt(s.at.db, t, s.withFields[(first+i)%len(s.withFields)])
 		count, earliestMs := 0, int64(longAgoMs)
 		if checked < fieldsPerStep {
-			count, earliestMs = t.sweepFields(e)
+			count, earliestMs = t.shelf.sweepFields(e)
 		}
 		if checked += count; e.HasTimedFields() {
-			t.records.Schedule(e.key.Hash, arena.Ref(e.rec), earliestMs)
+			t.schedule(e.key.Hash, e.rec, earliestMs)
 			s.behind = s.behind || earliestMs < tx.nowMs
 		}
 		tx.entriesUsed--
@@ -104,14 +143,14 @@ func (s *Sweeper) sweepFields(tx *Tx, t *table) (checked int) {
 	return checked
 }
 
-// seekDue moves to the first table that may hold an expired key.
+// seekDue moves to the first shelf that may hold an expired key.
 func (s *Sweeper) seekDue(tx *Tx) bool {
 	for s.at.db < tx.Databases() {
 		db := tx.ks.databases[s.at.db].Load()
 		switch {
 		case db == nil:
-			s.at = tableCursor{db: s.at.db + 1}
-		case db.tables[s.at.partition].records.EarliestMs() < tx.nowMs:
+			s.at = shelfCursor{db: s.at.db + 1}
+		case db.shelves[s.at.partition].earliestMs.Load() < tx.nowMs:
 			return true
 		default:
 			s.at.advance()

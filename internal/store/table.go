@@ -53,6 +53,13 @@ type IndexedBox interface {
 // knows at its cut which formats it will need.
 type Tally [4]int
 
+// add counts a table's boxes, which may be nil.
+func (sum *Tally) add(l *boxList) {
+	for grade := 0; l != nil && grade < len(sum); grade++ {
+		sum[grade] += l.tally[grade]
+	}
+}
+
 // TalliedBox is a Box that keeps itself counted.
 type TalliedBox interface {
 	Box
@@ -60,32 +67,28 @@ type TalliedBox interface {
 	Enrol(tally *Tally)
 }
 
-// database has one table for each partition.
-type database struct {
-	tables [Partitions]table
-	// walk is that of the last snapshot that found keys in it.
-	walk  *databaseWalk
-	freed int // tables that Free has finished
-	// retainedBytes is its size, once it is flushed and only a snapshot holds it.
-	retainedBytes int64
-}
-
-// table holds the keys that one database has in one partition.
+// table holds the keys that one database has in one partition or, in a slotted
+// keyspace, in one slot. There may be 16,384, so it is kept small.
 type table struct {
 	records index.Table
 	heap    *arena.Heap
-	// A boxed record's value is a handle: its box's position here.
-	boxes      []Box
-	freeBoxes  []uint32
+	// shelf adds up the counts of the partition's tables.
+	shelf      *shelf
+	boxes      *boxList // nil until the first
 	timedCount int
 	// deadlineSum adds up deadlineWeight, for the mean time to live.
 	deadlineSum int64
-	// timedFieldsCount is the number of records with timedFieldsFlag, and
-	// sweepFields what their type's package asked to have called.
-	timedFieldsCount int
-	sweepFields      FieldSweep
-	tally            Tally
-	ghosts           ghosts
+	// timedFieldsCount is the number of records with timedFieldsFlag.
+	timedFieldsCount int32
+	// bit stands for the table in its shelf's sets.
+	bit uint8
+}
+
+// boxList holds a table's boxes. A boxed record's value is a handle: its box's position here.
+type boxList struct {
+	boxes []Box
+	free  []uint32
+	tally Tally
 }
 
 const handleBytes = 4
@@ -93,73 +96,123 @@ const handleBytes = 4
 // deadlineWeight is a deadline in units of 64 ms, capped so that sums fit.
 func deadlineWeight(deadlineMs int64) int64 { return min(deadlineMs, 1<<42) >> 6 }
 
-func (t *table) init(heap *arena.Heap) {
-	t.heap = heap
+func (t *table) init(heap *arena.Heap, s *shelf) {
+	t.heap, t.shelf = heap, s
 	t.records.Init(heap, keyOfRecord)
+}
+
+func (t *table) counts() counts {
+	return counts{t.records.Len(), t.timedCount, int(t.timedFieldsCount), t.deadlineSum}
+}
+
+// countArrivals follows the insertion of some records.
+func (t *table) countArrivals(keys int) {
+	t.shelf.keys += keys
+	t.shelf.filled |= 1 << (t.bit % 64)
+}
+
+// countDeparture follows the removal of a record.
+func (t *table) countDeparture() {
+	if t.shelf.keys--; t.records.Len() > 0 {
+		return
+	}
+	t.shelf.filled &^= 1 << (t.bit % 64)
+	// A bucket for each slot would be a megabyte that no eviction could free.
+	if len(t.shelf.tables) > 1 {
+		t.records.Vacate()
+	}
 }
 
 func (t *table) countDeadline(deadlineMs int64, delta int) {
 	if deadlineMs != 0 {
+		weight := int64(delta) * deadlineWeight(deadlineMs)
 		t.timedCount += delta
-		t.deadlineSum += int64(delta) * deadlineWeight(deadlineMs)
+		t.deadlineSum += weight
+		t.shelf.timed += delta
+		t.shelf.deadlineSum += weight
 	}
 }
 
-func (t *table) box(r record) Box { return t.boxes[binary.LittleEndian.Uint32(r.value())] }
+func (t *table) countTimedFields(delta int) {
+	t.timedFieldsCount += int32(delta)
+	t.shelf.timedFields += delta
+}
+
+// schedule has a Sweeper visit a record after a deadline.
+func (t *table) schedule(hash uint64, rec record, deadlineMs int64) {
+	t.records.Schedule(hash, arena.Ref(rec), deadlineMs)
+	t.shelf.schedule(deadlineMs)
+}
+
+// allBoxes has nil at the positions that are free.
+func (t *table) allBoxes() []Box {
+	if t.boxes == nil {
+		return nil
+	}
+	return t.boxes.boxes
+}
+
+func (t *table) box(r record) Box { return t.boxes.boxes[binary.LittleEndian.Uint32(r.value())] }
 
 // putBox keeps a box and writes its handle.
 func (t *table) putBox(box Box, handle []byte) {
-	at := uint32(len(t.boxes))
-	if n := len(t.freeBoxes); n > 0 {
-		at, t.freeBoxes = t.freeBoxes[n-1], t.freeBoxes[:n-1]
-		t.boxes[at] = box
+	if t.boxes == nil {
+		t.boxes = &boxList{}
+	}
+	l := t.boxes
+	at := uint32(len(l.boxes))
+	if n := len(l.free); n > 0 {
+		at, l.free = l.free[n-1], l.free[:n-1]
+		l.boxes[at] = box
 	} else {
-		t.boxes = append(t.boxes, box)
+		l.boxes = append(l.boxes, box)
 	}
 	binary.LittleEndian.PutUint32(handle, at)
 	if tallied, ok := box.(TalliedBox); ok {
-		tallied.Enrol(&t.tally)
+		tallied.Enrol(&l.tally)
 	}
 }
 
 func (t *table) takeBox(r record) Box {
-	at := binary.LittleEndian.Uint32(r.value())
-	box := t.boxes[at]
-	t.boxes[at] = nil
-	t.freeBoxes = append(t.freeBoxes, at)
+	l, at := t.boxes, binary.LittleEndian.Uint32(r.value())
+	box := l.boxes[at]
+	l.boxes[at] = nil
+	l.free = append(l.free, at)
 	if tallied, ok := box.(TalliedBox); ok {
 		tallied.Enrol(nil)
 	}
 	return box
 }
 
-func (db *database) len() int {
-	n := 0
-	for i := range db.tables {
-		n += db.tables[i].records.Len()
-	}
-	return n
+// remains are tables that have left the keyspace.
+type remains struct {
+	tables []*table
+	keys   int
+	// retainedBytes is their size, while only a snapshot holds them.
+	retainedBytes int64
 }
 
-func (db *database) tally() (sum Tally) {
-	for i := range db.tables {
-		for grade, count := range db.tables[i].tally {
-			sum[grade] += count
-		}
+// add takes a table, which may be nil.
+func (r *remains) add(t *table) {
+	if t != nil {
+		r.tables, r.keys = append(r.tables, t), r.keys+t.records.Len()
 	}
-	return sum
 }
 
-// Free frees a part of a database that has left the keyspace.
-func (db *database) Free() (done bool) {
-	t := &db.tables[db.freed]
-	if last := len(t.boxes) - 1; last >= 0 {
-		if t.boxes[last] == nil || t.boxes[last].Free() {
-			t.boxes = t.boxes[:last]
+// Free frees a box's part, or some hundreds of records.
+func (r *remains) Free() (done bool) {
+	const stepKeys = 256
+	for keys := 0; len(r.tables) > 0 && keys < stepKeys; {
+		t := r.tables[len(r.tables)-1]
+		if boxes := t.allBoxes(); len(boxes) > 0 {
+			if last := len(boxes) - 1; boxes[last] == nil || boxes[last].Free() {
+				t.boxes.boxes = boxes[:last]
+			}
+			return false
 		}
-	} else if t.records.Free() {
-		t.ghosts.free(t.heap)
-		db.freed++
+		if keys += t.records.Len() + 1; t.records.Free() {
+			r.tables = r.tables[:len(r.tables)-1]
+		}
 	}
-	return db.freed == Partitions
+	return len(r.tables) == 0
 }

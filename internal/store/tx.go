@@ -82,7 +82,7 @@ type Tx struct {
 // NewTx returns an idle transaction.
 func (ks *Keyspace) NewTx(hooks Hooks) *Tx {
 	tx := &Tx{ks: ks, hooks: hooks, random: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64()))}
-	tx.scratch.init(ks.arena.Heap(0))
+	tx.scratch.init(ks.arena.Heap(0), &shelf{})
 	return tx
 }
 

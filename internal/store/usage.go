@@ -61,7 +61,7 @@ func (e *Entry) touch() {
 func (e *Entry) earnedAccess() uint32 {
 	switch {
 	case e.rec == 0:
-		return accessOf(e.tx.access, e.table.ghosts.take(e.key.Hash))
+		return accessOf(e.tx.access, e.table.shelf.ghosts.take(e.key.Hash))
 	case e.tx.usage == Frequency:
 		return e.rec.access()
 	}

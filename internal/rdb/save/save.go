@@ -20,6 +20,7 @@ import (
 
 	"github.com/quoitdb/quoit/internal/config"
 	"github.com/quoitdb/quoit/internal/rdb"
+	"github.com/quoitdb/quoit/internal/slot"
 	"github.com/quoitdb/quoit/internal/spool"
 	"github.com/quoitdb/quoit/internal/store"
 	"github.com/quoitdb/quoit/internal/version"
@@ -59,6 +60,11 @@ type Option func(*Snapshot)
 // Uncompressed overrides rdbcompression, for a reader to whom time matters more than size.
 func Uncompressed() Option { return func(s *Snapshot) { s.encoder.Compress = false } }
 
+// OnlySlots leaves out the keys of other slots, and the functions. The keyspace must be slotted.
+func OnlySlots(slots slot.Set) Option {
+	return func(s *Snapshot) { s.slots, s.withFunctions = slots, false }
+}
+
 // Cut waits for any running snapshot to end, and starts another. Unless it is nil,
 // atCut is called at the snapshot's moment, in the open transaction and under every
 // lock. It returns facts for the dump to state. The caller must hold no lock, and
@@ -81,7 +87,7 @@ func (s *Source) Cut(ctx context.Context, atCut func(tx *store.Tx) []rdb.Aux, op
 	tx.SetClock(s.NowMs())
 	tx.WaitOpen()
 	defer tx.Commit()
-	if snapshot.cut = tx.Cut(snapshot); snapshot.cut == nil {
+	if snapshot.cut = tx.CutSlots(snapshot, snapshot.slots); snapshot.cut == nil {
 		<-s.turn
 		return nil, errOtherSource
 	}
@@ -89,7 +95,9 @@ func (s *Source) Cut(ctx context.Context, atCut func(tx *store.Tx) []rdb.Aux, op
 		snapshot.early[db.ID] = snapshot.spool.NewQueue()
 		snapshot.totalKeys += int64(db.Keys)
 	}
-	snapshot.functions = s.functions()
+	if snapshot.withFunctions {
+		snapshot.functions = s.functions()
+	}
 	if atCut != nil {
 		facts = append(facts, atCut(tx)...)
 		tx.EndCommand()
@@ -103,13 +111,15 @@ func (s *Source) newSnapshot() *Snapshot {
 	policy := cfg.String("maxmemory-policy").Load()
 	spoolBytes := int(min(max(s.ks.RoughlyUsedBytes()/spoolDivisor, minSpoolBytes), maxSpoolBytes))
 	snapshot := &Snapshot{
-		source:    s,
-		tx:        s.ks.NewTx(store.Unobserved{}),
-		codec:     rdb.CodecFor(cfg),
-		encoder:   rdb.Encoder{Compress: cfg.Bool("rdbcompression").Load()},
-		withUsage: strings.HasSuffix(policy, "-lru") || strings.HasSuffix(policy, "-lfu") || strings.HasSuffix(policy, "-lrm"),
-		spool:     spool.New(cfg.String("dir").Load(), spoolBytes),
-		early:     make([]*spool.Queue, s.ks.Databases()),
+		source:        s,
+		slots:         slot.Every(),
+		withFunctions: true,
+		tx:            s.ks.NewTx(store.Unobserved{}),
+		codec:         rdb.CodecFor(cfg),
+		encoder:       rdb.Encoder{Compress: cfg.Bool("rdbcompression").Load()},
+		withUsage:     strings.HasSuffix(policy, "-lru") || strings.HasSuffix(policy, "-lfu") || strings.HasSuffix(policy, "-lrm"),
+		spool:         spool.New(cfg.String("dir").Load(), spoolBytes),
+		early:         make([]*spool.Queue, s.ks.Databases()),
 	}
 	snapshot.buffers.New = func() any { return new([]byte) }
 	return snapshot

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/quoitdb/quoit/internal/rdb"
+	"github.com/quoitdb/quoit/internal/slot"
 	"github.com/quoitdb/quoit/internal/spool"
 	"github.com/quoitdb/quoit/internal/store"
 )
@@ -24,9 +25,11 @@ type Snapshot struct {
 	totalKeys int64
 	savedKeys atomic.Int64
 
-	codec     rdb.Codec
-	encoder   rdb.Encoder
-	withUsage bool
+	slots         slot.Set
+	withFunctions bool
+	codec         rdb.Codec
+	encoder       rdb.Encoder
+	withUsage     bool
 
 	spool *spool.Spool
 	// early holds, by database, the keys that clients have saved.

@@ -38,7 +38,7 @@ func (d Dict) countExpired() (count int) {
 
 // DropExpired removes every expired field, unless the transaction keeps them.
 func (d Dict) DropExpired() {
-	for !d.e.Tx().KeepExpired && d.mayHaveExpired() {
+	for !d.e.KeepsExpired() && d.mayHaveExpired() {
 		d.dropSome()
 	}
 }
@@ -59,7 +59,7 @@ func (d Dict) findTimed(name []byte) Place {
 	switch {
 	case !p.element().dueBefore(tx.ExpiryMs()):
 		return p
-	case tx.KeepExpired:
+	case d.e.KeepsExpired():
 		return Place{}
 	case p.box == nil:
 		d.dropSome()

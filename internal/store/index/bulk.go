@@ -106,7 +106,7 @@ func (t *Table) resize(entries int) {
 	if depth > 0 {
 		share += share / 16
 	}
-	d := &directory{entries: make([]entry, 1<<depth), depth: depth, deepest: 1 << depth}
+	d := t.newDirectory(depth, 1<<depth)
 	for i := range d.entries {
 		d.install(uint32(uint64(i)<<32>>depth), newSegment(t.heap, bucketsFor(share), depth), 0, never)
 	}

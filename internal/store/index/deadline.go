@@ -27,7 +27,10 @@ func (t *Table) EarliestMs() int64 { return t.earliestMs.Load() }
 // if it has none or the caller is about to remove it.
 func (t *Table) Sweep(cursor uint32, nowMs int64, visit func(arena.Ref) int64) uint32 {
 	d := t.dir.Load()
-	for swept := false; d != nil && !swept; {
+	if d == nil {
+		return 0
+	}
+	for swept := false; !swept; {
 		e := d.lead(cursor)
 		if swept = e.earliestMs < nowMs; swept {
 			e.sweep(visit)

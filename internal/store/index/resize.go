@@ -31,7 +31,7 @@ func (t *Table) leads() iter.Seq2[*entry, uint32] {
 
 // setDepth replaces the directory with one of another size.
 func (t *Table) setDepth(depth uint) *directory {
-	d := &directory{entries: make([]entry, 1<<depth), depth: depth}
+	d := t.newDirectory(depth, 0)
 	for e, position := range t.leads() {
 		d.install(position, e.segment(), e.count, e.earliestMs)
 		if e.segment().depth() == depth {

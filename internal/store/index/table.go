@@ -39,6 +39,10 @@ type KeyFunc func(arena.Ref) []byte
 type Table struct {
 	dir   atomic.Pointer[directory] // nil until the first Insert
 	keyOf KeyFunc
+	// small is the directory while there is one segment, and only is its entry. Here
+	// they spare a lookup two waits for memory.
+	small directory
+	only  [1]entry
 	count int
 	heap  *arena.Heap
 	// earliestMs is at or before every deadline scheduled.
@@ -51,8 +55,8 @@ type Table struct {
 type directory struct {
 	entries []entry
 	depth   uint
-	deepest int // segments whose prefix is as long as depth
-	freed   int // entries whose segments Free has freed
+	deepest int32 // segments whose prefix is as long as depth
+	freed   int32 // entries whose segments Free has freed
 }
 
 // entry names a segment. count and earliestMs are kept in its first entry only.
@@ -82,8 +86,26 @@ func (d *directory) lead(position uint32) *entry {
 
 // Init prepares an empty table, which takes no memory until it is used.
 func (t *Table) Init(heap *arena.Heap, keyOf KeyFunc) {
-	t.heap, t.keyOf = heap, keyOf
+	t.heap, t.keyOf, t.small.entries = heap, keyOf, t.only[:]
 	t.earliestMs.Store(never)
+}
+
+// newDirectory returns one that has yet to be filled. Of depth 0 there is only one.
+func (t *Table) newDirectory(depth uint, deepest int32) *directory {
+	if depth > 0 {
+		return &directory{entries: make([]entry, 1<<depth), depth: depth, deepest: deepest}
+	}
+	t.small.deepest, t.small.freed = deepest, 0
+	return &t.small
+}
+
+// Vacate gives back the last bucket of a table that is empty, unless it has a Capture.
+func (t *Table) Vacate() {
+	if t.count == 0 && t.capture == nil && t.dir.Load() == &t.small {
+		t.dir.Store(nil)
+		t.heap.Free(t.only[0].segment().block())
+		t.earliestMs.Store(never)
+	}
 }
 
 // Len returns the number of entries.
@@ -115,7 +137,7 @@ func (t *Table) Find(hash uint64, key []byte) arena.Ref {
 // Insert adds a block whose key is not in the table.
 func (t *Table) Insert(hash uint64, ref arena.Ref) {
 	if t.dir.Load() == nil {
-		d := &directory{entries: make([]entry, 1), deepest: 1}
+		d := t.newDirectory(0, 1)
 		d.install(0, newSegment(t.heap, 1, 0), 0, never)
 		t.dir.Store(d)
 	}

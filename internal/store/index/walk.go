@@ -119,7 +119,7 @@ func (t *Table) Free() (done bool) {
 		return true
 	})
 	t.heap.Free(s.block())
-	if d.freed += 1 << (d.depth - s.depth()); d.freed < len(d.entries) {
+	if d.freed += 1 << (d.depth - s.depth()); int(d.freed) < len(d.entries) {
 		return false
 	}
 	t.dir.Store(nil)
