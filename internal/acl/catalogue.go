@@ -13,7 +13,7 @@ const otherCommands = `
 	arcount ardel ardelrange arget argetrange argrep arinfo arinsert arlastitems arlen armget armset
 	arnext arop arring arscan arseek arset
 	vadd vcard vdim vemb vgetattr vinfo vismember vlinks vrandmember vrange vrem vsetattr vsim
-	asking clusterscan readonly readwrite sflush trimslots
+	asking clusterscan readonly readwrite sflush
 	bgrewriteaof bgsave lastsave save
 	failover psync replconf replicaof role slaveof sync
 	eval eval_ro evalsha evalsha_ro fcall fcall_ro

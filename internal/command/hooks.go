@@ -17,7 +17,7 @@ type Hooks struct {
 	// Changed hear of each command's changes to observed slots, under their locks;
 	// see store.Keyspace.ObserveAll. c.Client is nil for background work.
 	Changed []func(c *Call, changes []store.Change)
-	// Flushed hear that FLUSHDB or FLUSHALL has run.
+	// Flushed hear that FLUSHDB or FLUSHALL has run, or that slots were dropped.
 	Flushed []func(c *Call)
 	// Reset hear, on its loop, that a client has run RESET or has gone.
 	Reset []func(client *Client)

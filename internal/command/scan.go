@@ -7,6 +7,7 @@ import (
 
 	"github.com/quoitdb/quoit/internal/glob"
 	"github.com/quoitdb/quoit/internal/number"
+	"github.com/quoitdb/quoit/internal/slot"
 	"github.com/quoitdb/quoit/internal/store"
 )
 
@@ -93,6 +94,14 @@ func ParseScan(options [][]byte, kind store.Kind) (Scan, error) {
 // Matches reports whether a key, field or member passes the MATCH option.
 func (s *Scan) Matches(name []byte) bool {
 	return !s.hasPattern || glob.Match(s.pattern, name, false)
+}
+
+// Slots returns those whose keys may pass the MATCH option.
+func (s *Scan) Slots() slot.Range {
+	if !s.hasPattern {
+		return slot.Every()[0]
+	}
+	return slot.Matching(s.pattern)
 }
 
 // ScanReply writes a scan's reply. Fill writes the elements, and returns the

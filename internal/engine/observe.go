@@ -89,6 +89,9 @@ func (w *worker) ObservedKeys(db int) []store.Key {
 	return keys
 }
 
+// DroppedSlots implements store.Hooks. To a client that caches, that is a flush.
+func (w *worker) DroppedSlots() { w.announceFlush() }
+
 // Changed implements store.Hooks. It breaks the watches on the keys, and notes
 // those that clients are blocked on.
 func (w *worker) Changed(changes []store.Change) {

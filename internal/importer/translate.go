@@ -19,9 +19,9 @@ func (a *applier) apply(args [][]byte) error {
 		return nil
 	case command == &spec.Ping, command == &spec.Publish, command == &spec.SPublish, is(args[0], "replconf"), is(args[0], "script"):
 		return nil
-	case a.slots != nil && (command == &spec.RestoreAsking || is(args[0], "trimslots") || is(args[0], "cluster")):
+	case a.slots != nil && (command == &spec.RestoreAsking || command == &spec.TrimSlots || is(args[0], "cluster")):
 		return errResharded(fmt.Sprintf("%s sent %.20q", a.address(), args[0]))
-	case command == nil || command.RunsScript():
+	case command == nil || command == &spec.TrimSlots || command.RunsScript():
 		return fmt.Errorf("the source ran %.50q, which an import cannot repeat since it cannot tell which keys that changes", args[0])
 	}
 	a.commands++

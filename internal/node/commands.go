@@ -32,6 +32,7 @@ import (
 
 func (n *Node) registerCommands(t *command.Table, cfg *config.Config, info *stats.Registry) {
 	registerData(t, cfg)
+	keys.RegisterTrim(t, n.engine.Serves)
 	n.links = dumps.NewLinks(n.listeners.credentials.cluster.Load)
 	dumps.Register(t, cfg, info, n.links)
 	scripting.Register(t, n.scripts, info)

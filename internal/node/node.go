@@ -98,7 +98,11 @@ func Listen(options Options) (*Node, error) {
 		return nil, err
 	}
 	n := &Node{users: users, clock: cmp.Or(options.Clock, clock.System()), runID: replication.NewID(), done: make(chan struct{})}
-	n.keyspace = store.New(int(cfg.Int("databases").Load()), loops)
+	newKeyspace := store.New
+	if cfg.Bool("cluster-enabled").Load() {
+		newKeyspace = store.NewSlotted
+	}
+	n.keyspace = newKeyspace(int(cfg.Int("databases").Load()), loops)
 	followLimits(cfg, n.keyspace)
 
 	table, info := command.NewTable(), stats.NewRegistry()

@@ -7,6 +7,7 @@ import (
 	"github.com/quoitdb/quoit/internal/command"
 	"github.com/quoitdb/quoit/internal/commands/connection"
 	"github.com/quoitdb/quoit/internal/commands/dumps"
+	"github.com/quoitdb/quoit/internal/commands/keys"
 	pubsubcmd "github.com/quoitdb/quoit/internal/commands/pubsub"
 	"github.com/quoitdb/quoit/internal/commands/scripting"
 	"github.com/quoitdb/quoit/internal/config"
@@ -32,6 +33,7 @@ func StartOffline(cfg *config.Config, log *slog.Logger) (*Offline, error) {
 	e := engine.New(engine.Options{Keyspace: ks, Table: table, Config: cfg, Clock: clk, Log: log, Loops: 1, Portable: true})
 	scripts := script.New(table, cfg, clk, log)
 	registerData(table, cfg)
+	keys.RegisterTrim(table, e.Serves)
 	dumps.Register(table, cfg, info, dumps.NewLinks(nil))
 	scripting.Register(table, scripts, info)
 	pubsubcmd.Register(table, cfg, info, ks.ObserveAll)

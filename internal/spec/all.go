@@ -47,7 +47,7 @@ func All() []*Command {
 		&Auth, &Client, &Echo, &Hello, &Ping, &Quit, &Reset, &Select,
 
 		&CommandCmd, &Config, &DBSize, &FlushAll, &FlushDB, &Info, &Lolwut, &Module, &Shutdown, &SwapDB,
-		&Time,
+		&Time, &TrimSlots,
 
 		&BGRewriteAOF, &BGSave, &LastSave, &Save,
 

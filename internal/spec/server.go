@@ -151,6 +151,12 @@ var (
 		Syntax:  "index1:int index2:int",
 		Flags:   Write | Fast, ACL: CatKeyspace | CatDangerous,
 	}
+	TrimSlots = Command{
+		Name: "trimslots", Group: GroupServer, Since: "8.4.0", Arity: -5,
+		Summary: "Remove the keys of slots that this node does not serve.",
+		Syntax:  "RANGES (numranges:int (startslot:int endslot:int)...)",
+		Flags:   Write, ACL: CatKeyspace | CatDangerous,
+	}
 	Time = Command{
 		Name: "time", Group: GroupServer, Since: "2.6.0", Arity: 1,
 		Summary: "Read the server's clock.",

@@ -46,6 +46,8 @@ type Hooks interface {
 	// ObservedKeys returns the keys of a database that somebody waits for or
 	// watches. A change to a whole database is reported for these alone.
 	ObservedKeys(db int) []Key
+	// DroppedSlots says that keys have gone with whole slots. Only the observed are named.
+	DroppedSlots()
 	// RunsLong is called, at most once a transaction, when it has run or
 	// waited for so long that the owner should find someone else for its
 	// other work.
@@ -60,6 +62,9 @@ func (Unobserved) Changed([]Change) {}
 
 // ObservedKeys returns none.
 func (Unobserved) ObservedKeys(int) []Key { return nil }
+
+// DroppedSlots does nothing.
+func (Unobserved) DroppedSlots() {}
 
 // RunsLong does nothing.
 func (Unobserved) RunsLong() {}

@@ -127,21 +127,27 @@ func (tx *Tx) SlotBytes(id slot.ID) int64 {
 // In a keyspace that is not slotted, it takes time for each key of the slots' partitions.
 func (tx *Tx) DropSlots(slots slot.Set) {
 	tx.changeAll()
+	dropped := false
 	for id := range tx.ks.databases {
 		db := tx.ks.databases[id].Load()
 		if db == nil {
 			continue
 		}
 		tx.reportInSlots(id, db, slots)
-		if !tx.ks.Slotted() {
+		keys := db.len()
+		if tx.ks.Slotted() {
+			r := &remains{}
+			for s := range slots.All() {
+				r.add(db.detach(s))
+			}
+			tx.dispose(db, r)
+		} else {
 			tx.dropSingly(id, db, slots)
-			continue
 		}
-		r := &remains{}
-		for s := range slots.All() {
-			r.add(db.detach(s))
-		}
-		tx.dispose(db, r)
+		dropped = dropped || db.len() < keys
+	}
+	if dropped {
+		tx.hooks.DroppedSlots()
 	}
 }
 

@@ -127,6 +127,9 @@ func (tx *Tx) MaxStringBytes() int {
 // Databases returns the number of databases.
 func (tx *Tx) Databases() int { return tx.ks.Databases() }
 
+// Slotted reports whether the keyspace has a table for each slot.
+func (tx *Tx) Slotted() bool { return tx.ks.Slotted() }
+
 // DB returns the database in which keys are opened.
 func (tx *Tx) DB() int { return tx.db }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/quoitdb/quoit/internal/command"
 	"github.com/quoitdb/quoit/internal/glob"
+	"github.com/quoitdb/quoit/internal/slot"
 	"github.com/quoitdb/quoit/internal/store"
 )
 
@@ -12,7 +13,7 @@ func listKeys(c *command.Call) error {
 	pattern := c.Args[1]
 	all := string(pattern) == "*"
 	mark, count := c.Reply.Len(), 0
-	c.Tx.Scan(0, math.MaxInt, func(name []byte, _ store.Kind) {
+	c.Tx.ScanSlots(slot.Matching(pattern), 0, math.MaxInt, func(name []byte, _ store.Kind) {
 		if all || glob.Match(pattern, name, false) {
 			c.Reply.Bulk(name)
 			count++
@@ -32,7 +33,7 @@ func scan(c *command.Call) error {
 		return err
 	}
 	c.ScanReply(func() (next uint64, items int) {
-		next = c.Tx.Scan(cursor, o.Count, func(name []byte, kind store.Kind) {
+		next = c.Tx.ScanSlots(o.Slots(), cursor, o.Count, func(name []byte, kind store.Kind) {
 			if (!o.HasType || command.Is(o.Type, kind.String())) && o.Matches(name) {
 				c.Reply.Bulk(name)
 				items++
