@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/quoitdb/quoit/internal/rdb/rebuild"
 	"github.com/quoitdb/quoit/internal/resp"
 	"github.com/quoitdb/quoit/internal/spec"
 )
@@ -17,7 +18,7 @@ type applier struct {
 	*shard
 	rebuilder
 	target *fleet
-	values *workbench
+	values *rebuild.Workbench
 	specs  map[string]*spec.Command
 
 	// offset is where the stream has been read to, and wholeOffset where that was last
@@ -42,8 +43,8 @@ type applier struct {
 
 // follow applies the stream until the feed's goal.
 func (s *shard) follow(ctx context.Context, target *fleet) error {
-	a := &applier{shard: s, rebuilder: rebuilder{hold: followHold}, target: target, values: newWorkbench(), specs: map[string]*spec.Command{}}
-	defer a.values.close()
+	a := &applier{shard: s, rebuilder: newRebuilder(followHold), target: target, values: newWorkbench(), specs: map[string]*spec.Command{}}
+	defer a.values.Close()
 	for _, command := range spec.All() {
 		a.specs[command.Name] = command
 		for _, sub := range command.Subcommands {

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"github.com/quoitdb/quoit/internal/rdb"
+	"github.com/quoitdb/quoit/internal/rdb/rebuild"
 	"github.com/quoitdb/quoit/internal/store"
 	"github.com/quoitdb/quoit/internal/store/stream"
 )
@@ -95,10 +96,10 @@ func (d *dump) each(ctx context.Context, target *fleet, workers int, newVisitor 
 		v, values := newVisitor(fork), newWorkbench()
 		running.Go(func() {
 			defer fork.close()
-			defer values.close()
+			defer values.Close()
 			for b := range batches {
 				if ctx.Err() == nil {
-					check(values.visitAll(b, v))
+					check(values.Each(b, v.visit))
 				}
 				b.Release()
 			}
@@ -113,56 +114,6 @@ func (d *dump) each(ctx context.Context, target *fleet, workers int, newVisitor 
 	return context.Cause(ctx)
 }
 
-// workbench holds one decoded value at a time.
-type workbench struct {
-	keyspace *store.Keyspace
-	tx       *store.Tx
-	decoder  *rdb.Decoder
-}
-
 func codec() rdb.Codec { return rdb.Codec{Retention: stream.DefaultRetention()} }
 
-func newWorkbench() *workbench {
-	keyspace := store.New(1, 1)
-	// At the time 0, nothing has expired.
-	tx := keyspace.NewLoader(0, 0).Tx()
-	return &workbench{keyspace, tx, codec().NewDecoder(tx)}
-}
-
-func (w *workbench) close() { w.keyspace.Close() }
-
-func (w *workbench) clear() {
-	for w.tx.EndCommand(); w.keyspace.HasGarbage(); {
-		w.keyspace.Reap()
-	}
-}
-
-func (w *workbench) visitAll(b *rdb.Batch, v visitor) error {
-	for i, r := range b.Records {
-		e, damage := w.decoder.Record(b, i)
-		if damage != nil {
-			return damage
-		}
-		if e.Exists() {
-			if err := v.visit(r.Database.ID, e); err != nil {
-				return err
-			}
-		}
-		w.clear()
-	}
-	return nil
-}
-
-// decode reads a payload of DUMP. The entry is valid until the next call.
-func (w *workbench) decode(payload []byte) (*store.Entry, error) {
-	w.clear()
-	form, data, err := rdb.UnsealValue(payload)
-	if err != nil {
-		return nil, err
-	}
-	e, _, err := codec().CutValue(w.tx, form, data)
-	if err != nil {
-		return nil, fmt.Errorf("a value of type byte %d is damaged, or is a module's or an array: %w", form.Type, err)
-	}
-	return e, nil
-}
+func newWorkbench() *rebuild.Workbench { return rebuild.NewWorkbench(codec()) }

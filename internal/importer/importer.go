@@ -251,7 +251,7 @@ func (j *job) copy(ctx context.Context) error {
 	j.progress.begin("Copying", inKeys, j.keys())
 	return j.eachShard(ctx, func(ctx context.Context, s *shard) error {
 		return s.dump.each(ctx, j.target, workersPerDump, func(target *fleet) visitor {
-			return &copier{shard: s, rebuilder: rebuilder{hold: h}, target: target}
+			return &copier{shard: s, rebuilder: newRebuilder(h), target: target}
 		})
 	})
 }

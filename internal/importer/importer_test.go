@@ -91,7 +91,7 @@ func TestCopierClaimsEachKey(t *testing.T) {
 			t.Fatal(err)
 		}
 		values := newWorkbench()
-		e, err := values.decode([]byte(source.Do("DUMP", "k").Text))
+		e, err := values.Decode([]byte(source.Do("DUMP", "k").Text))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -103,7 +103,7 @@ func TestCopierClaimsEachKey(t *testing.T) {
 			t.Errorf("%s: got %v", create, err)
 		}
 		expectSame(t, before, target.data())
-		values.close()
+		values.Close()
 		fleet.close()
 	}
 }

@@ -115,7 +115,7 @@ func (a *applier) remove(keys [][]byte) error {
 
 // restore rebuilds the value, since the target may not read the source's payload.
 func (a *applier) restore(args [][]byte) error {
-	e, err := a.values.decode(args[3])
+	e, err := a.values.Decode(args[3])
 	if err != nil {
 		return fmt.Errorf("the source restored %s: %w", keyName(a.db, args[1]), err)
 	}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/quoitdb/quoit/internal/rdb"
+	"github.com/quoitdb/quoit/internal/rdb/rebuild"
 	"github.com/quoitdb/quoit/internal/store"
 )
 
@@ -48,8 +49,8 @@ type verifier struct {
 
 func (j *job) verify(ctx context.Context) (err error) {
 	v := &verifier{job: j, ofSource: keyReader{values: newWorkbench()}, ofTarget: keyReader{values: newWorkbench()}}
-	defer v.ofSource.values.close()
-	defer v.ofTarget.values.close()
+	defer v.ofSource.values.Close()
+	defer v.ofTarget.values.Close()
 	if v.seen, err = newLedger(j.TempDir, j.keys()); err != nil {
 		return err
 	}
@@ -161,7 +162,7 @@ func (v *verifier) compare(subjects []subject) ([]subject, error) {
 // keyReader digests one side's keys, holding one value at a time.
 type keyReader struct {
 	digester
-	values  *workbench
+	values  *rebuild.Workbench
 	reads   batch
 	payload []byte
 	digests []digest
@@ -179,7 +180,7 @@ func (r *keyReader) read(side *fleet, subjects []subject) (damage error) {
 		r.payload = append(r.payload[:0], text...)
 		if s, isString := rdb.StringOfPayload(r.payload); isString {
 			r.digests[op/2] = digestOfString(s)
-		} else if e, err := r.values.decode(r.payload); err == nil {
+		} else if e, err := r.values.Decode(r.payload); err == nil {
 			r.digests[op/2] = r.ofValue(e)
 		} else {
 			damage = fmt.Errorf("%s on the %s: %w", keyName(subjects[op/2].db, subjects[op/2].key), side.role, err)

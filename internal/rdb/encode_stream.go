@@ -61,6 +61,19 @@ func (enc Encoder) appendStream(dst []byte, tx *store.Tx, s *stream.Stream, t Ty
 	return w.dst
 }
 
+// StreamOutline returns a payload of all that a stream has but its entries and totals, so that
+// XADD and XSETID can add those.
+func (c Codec) StreamOutline(e *store.Entry) []byte {
+	s := stream.Of(e)
+	form := c.gradeForm(s.Grade())
+	w := &streamWriter{tx: e.Tx(), t: form.Type, dst: []byte{byte(form.Type)}, run: func(r stream.Run) { r.All(e.Tx()) }}
+	// The counts of blocks and entries, three IDs, and the count of entries ever added.
+	const zeros = 2 + 3*2 + 1
+	w.dst = append(w.dst, make([]byte, zeros)...)
+	w.clients(s)
+	return SealValue(w.dst, form.Version)
+}
+
 func (w *streamWriter) stream(s *stream.Stream) {
 	totals := s.Totals()
 	w.dst = appendCount(w.dst, s.Blocks())
@@ -69,6 +82,11 @@ func (w *streamWriter) stream(s *stream.Stream) {
 	if w.t >= typeStreamTotals {
 		w.dst = AppendLength(appendID(appendID(w.dst, s.FirstID()), totals.MaxDeletedID), uint64(totals.EntriesAdded))
 	}
+	w.clients(s)
+}
+
+// clients writes what follows the totals: the groups and the producers.
+func (w *streamWriter) clients(s *stream.Stream) {
 	w.dst = appendCount(w.dst, len(s.Groups()))
 	for _, g := range s.Groups() {
 		w.group(g)
