@@ -4,13 +4,14 @@
 //	client        a raw connection, and polling for a condition
 //	peer          real Redis and Valkey processes
 //	embedded      Quoit in the test's own process
+//	clusters      several of either, formed into a cluster
 //	relax         the named ways in which two replies may differ
 //	dataset       comparison of whole data sets, and of a journal's replay
 //	transcript    conversations recorded from Redis
 //	differ        random commands sent to both Redis and Quoit
 //	generate      those commands, for each family
 //
-// Only embedded imports Quoit itself; the others take a Starter.
+// Only embedded and clusters import Quoit itself; the others take a Starter.
 package testkit
 
 import (

@@ -56,20 +56,38 @@ func LaunchFresh(command []string, settings ...string) (*Server, error) {
 
 // LaunchIn runs a server with its own defaults, and waits until it has loaded the folder's data.
 func LaunchIn(dir string, command []string, settings ...string) (server *Server, err error) {
+	err = OnFreePort(FreePort, func(port string) (err error) {
+		server, err = LaunchOn(dir, port, command, settings...)
+		return err
+	})
+	return server, err
+}
+
+// OnFreePort calls start with a port from pick, and with another if that one turns out to be taken.
+func OnFreePort(pick func() (string, error), start func(port string) error) (err error) {
 	for range launchAttempts {
-		if server, err = Spawn(dir, command, settings...); err != nil {
-			return nil, err
+		var port string
+		if port, err = pick(); err != nil {
+			return err
 		}
-		if err = client.Poll(strings.Join(command, " "), server.answers); err == nil {
-			return server, nil
-		}
-		err = fmt.Errorf("%w\n%s", err, server.Kill())
 		// Any failure but a taken port must show, though a second start might get past it.
-		if !strings.Contains(strings.ToLower(err.Error()), syscall.EADDRINUSE.Error()) {
+		if err = start(port); err == nil || !strings.Contains(strings.ToLower(err.Error()), syscall.EADDRINUSE.Error()) {
 			break
 		}
 	}
-	return nil, err
+	return err
+}
+
+// LaunchOn is LaunchIn on a given port.
+func LaunchOn(dir, port string, command []string, settings ...string) (*Server, error) {
+	server, err := spawnOn(dir, port, command, settings)
+	if err != nil {
+		return nil, err
+	}
+	if err := client.Poll(strings.Join(command, " "), server.answers); err != nil {
+		return nil, fmt.Errorf("%w\n%s", err, server.Kill())
+	}
+	return server, nil
 }
 
 // Spawn is LaunchIn without the wait.
@@ -78,6 +96,10 @@ func Spawn(dir string, command []string, settings ...string) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
+	return spawnOn(dir, port, command, settings)
+}
+
+func spawnOn(dir, port string, command, settings []string) (*Server, error) {
 	s := &Server{Addr: "127.0.0.1:" + port, Port: port, Dir: dir, exited: make(chan struct{})}
 	cmd := exec.Command(command[0], slices.Concat(command[1:], []string{"--bind", "127.0.0.1", "--port", port}, settings)...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, &s.output, &s.output

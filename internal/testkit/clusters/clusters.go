@@ -1,0 +1,210 @@
+// Package clusters starts the nodes of a cluster for a test, in its own process or as
+// processes, forms them, and waits until they agree.
+//
+// Nodes are pure caches that are slow to suspect each other, unless their flags say
+// otherwise. Each prints the end of its log if the test fails. Only the test's own
+// goroutine may use a Cluster or a Node, except for Node.Dial.
+package clusters
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/quoitdb/quoit/internal/control/topology"
+	"github.com/quoitdb/quoit/internal/slot"
+	"github.com/quoitdb/quoit/internal/testkit/client"
+	"github.com/quoitdb/quoit/internal/testkit/peer"
+)
+
+// Options says how to start nodes.
+type Options struct {
+	// Command, from peer.BuildQuoit, makes them processes. It may be redis-server, for
+	// all that does not need Node.Map.
+	Command []string
+	// Defaults leaves persistence and cluster-node-timeout as the server has them.
+	Defaults bool
+	// Password is for clients, replicas and the bus.
+	Password string
+	Flags    []string
+}
+
+// Cluster is some nodes, which may not have met yet.
+type Cluster struct {
+	// Nodes are in the order of their starts. A test removes one that has left.
+	Nodes   []*Node
+	t       testing.TB
+	options Options
+}
+
+// Start starts nodes that are each alone, and stops them when the test ends.
+func Start(t testing.TB, count int, options Options) *Cluster {
+	t.Helper()
+	c := &Cluster{t: t, options: options}
+	for range count {
+		c.Add()
+	}
+	return c
+}
+
+// Form starts a cluster and waits until it has settled. The primaries come first, with the
+// slots that redis-cli would give them, and the replicas follow them in turn.
+func Form(t testing.TB, primaries, replicasEach int, options Options) *Cluster {
+	t.Helper()
+	c := Start(t, primaries*(1+replicasEach), options)
+	boundary := func(i int) int { return int(math.Round(float64(i*slot.Count) / float64(primaries))) }
+	for i, n := range c.Nodes[:primaries] {
+		n.Expect("OK", "CLUSTER", "ADDSLOTSRANGE", strconv.Itoa(boundary(i)), strconv.Itoa(boundary(i+1)-1))
+	}
+	for _, n := range c.Nodes[1:] {
+		c.Join(n)
+	}
+	for i, n := range c.Nodes[primaries:] {
+		n.Expect("OK", "CLUSTER", "REPLICATE", c.Nodes[i%primaries].ID)
+	}
+	c.Settle()
+	return c
+}
+
+// Add starts a node that is alone, with further flags.
+func (c *Cluster) Add(flags ...string) *Node {
+	c.t.Helper()
+	n := &Node{t: c.t, options: c.options, Dir: c.t.TempDir()}
+	if !c.options.Defaults {
+		n.flags = []string{"--save", "", "--cluster-node-timeout", "20000"}
+	}
+	if c.options.Password != "" {
+		n.flags = append(n.flags, "--requirepass", c.options.Password, "--masterauth", c.options.Password)
+	}
+	n.flags = slices.Concat(n.flags, c.options.Flags, flags)
+	if err := peer.OnFreePort(freePorts, n.start); err != nil {
+		c.t.Fatal(err)
+	}
+	c.t.Cleanup(func() {
+		if n.Kill(); c.t.Failed() {
+			c.t.Logf("log of %s %.8s:\n%s", n.Addr, n.ID, n.log.tail())
+		}
+	})
+	n.ID = n.Do("CLUSTER", "MYID").Text
+	c.Nodes = append(c.Nodes, n)
+	return n
+}
+
+// Join has a node meet the first.
+func (c *Cluster) Join(n *Node) {
+	c.t.Helper()
+	n.Expect("OK", "CLUSTER", "MEET", Host, c.Nodes[0].Port)
+}
+
+// Running returns the nodes that have not been killed.
+func (c *Cluster) Running() []*Node {
+	return slices.DeleteFunc(slices.Clone(c.Nodes), func(n *Node) bool { return !n.running })
+}
+
+// Node returns the one of an id.
+func (c *Cluster) Node(id topology.NodeID) *Node {
+	c.t.Helper()
+	at := slices.IndexFunc(c.Nodes, func(n *Node) bool { return n.ID == string(id) })
+	if at < 0 {
+		c.t.Fatalf("no node has the id %s", id)
+	}
+	return c.Nodes[at]
+}
+
+// Owner returns the primary of a key's slot, by the first running node's map.
+func (c *Cluster) Owner(key string) *Node {
+	c.t.Helper()
+	s := c.Running()[0].Map().Owner(slot.Of([]byte(key)))
+	if s == nil {
+		c.t.Fatalf("the slot of %q has no owner", key)
+	}
+	return c.Node(s.Primary)
+}
+
+// Agree waits until the running nodes know each other, and show the same roles and slots.
+func (c *Cluster) Agree() {
+	c.t.Helper()
+	c.await(c.disagreement)
+}
+
+// Settle waits until they Agree and are up, each is in its shard's in-sync set, and no
+// slots are moving or being cleared.
+func (c *Cluster) Settle() {
+	c.t.Helper()
+	c.await(func() string {
+		for _, n := range c.Running() {
+			if why := c.unsettled(n); why != "" {
+				return n.Addr + ": " + why
+			}
+		}
+		return c.disagreement()
+	})
+}
+
+// await polls until there is no obstacle.
+func (c *Cluster) await(obstacle func() string) {
+	c.t.Helper()
+	var last string
+	if err := client.Poll("the cluster", func() (bool, error) { last = obstacle(); return last == "", nil }); err != nil {
+		c.t.Fatalf("%v: %s", err, last)
+	}
+}
+
+func (c *Cluster) disagreement() string {
+	running := c.Running()
+	first := running[0].Layout()
+	for _, n := range running {
+		if layout := n.Layout(); layout != first || !strings.Contains(first, n.ID+" "+n.Addr+"@") {
+			return fmt.Sprintf("%s shows\n%s\nand %s shows\n%s", running[0].Addr, first, n.Addr, layout)
+		}
+	}
+	return ""
+}
+
+func (c *Cluster) unsettled(n *Node) string {
+	if info := n.Do("CLUSTER", "INFO").Text; !strings.Contains(info, "cluster_state:ok") {
+		return info
+	}
+	m := n.Map()
+	for _, other := range c.Running() {
+		s := m.ShardOf(topology.NodeID(other.ID))
+		if s == nil {
+			return other.Addr + " is unknown"
+		}
+		if _, inSync := s.Member(topology.NodeID(other.ID)); !inSync || len(s.Trash) > 0 {
+			return fmt.Sprintf("the shard of %s is %+v", other.Addr, *s)
+		}
+	}
+	if slices.ContainsFunc(m.Moves, func(move *topology.Move) bool { return move.State == topology.Begun }) {
+		return "slots are moving"
+	}
+	return ""
+}
+
+// Layout returns the id, address, primary and slots of each line of CLUSTER NODES, in order.
+func (n *Node) Layout() string {
+	n.t.Helper()
+	const primaryAt, slotsAt = 3, 8
+	var lines []string
+	for line := range strings.Lines(n.Do("CLUSTER", "NODES").Text) {
+		words := slices.DeleteFunc(strings.Fields(line), func(word string) bool { return word[0] == '[' })
+		lines = append(lines, strings.Join(slices.Concat(words[:2], words[primaryAt:primaryAt+1], words[slotsAt:]), " "))
+	}
+	slices.Sort(lines)
+	return strings.Join(lines, "\n")
+}
+
+// Map returns the node's map.
+func (n *Node) Map() *topology.Map {
+	n.t.Helper()
+	var reply struct{ Map *topology.Map }
+	text := n.Do("CLUSTER", "TOPOLOGY").Text
+	if err := json.Unmarshal([]byte(text), &reply); err != nil {
+		n.t.Fatalf("CLUSTER TOPOLOGY: %v: %s", err, text)
+	}
+	return reply.Map
+}
