@@ -4,6 +4,7 @@ import (
 	"github.com/quoitdb/quoit/internal/command"
 	"github.com/quoitdb/quoit/internal/commands/acls"
 	"github.com/quoitdb/quoit/internal/commands/bitmaps"
+	clustercmd "github.com/quoitdb/quoit/internal/commands/cluster"
 	"github.com/quoitdb/quoit/internal/commands/connection"
 	"github.com/quoitdb/quoit/internal/commands/debug"
 	"github.com/quoitdb/quoit/internal/commands/dumps"
@@ -41,7 +42,8 @@ func (n *Node) registerCommands(t *command.Table, cfg *config.Config, info *stat
 	guard := acls.NewGuard(n.users, cfg, n.engine, n.clock, n.engine.Log)
 	connection.Register(t, guard, n.engine)
 	server.Register(t, n, n.engine, info)
-	monitoring.Register(t, cfg, info, n.engine, n.clock)
+	slotCosts := monitoring.Register(t, cfg, info, n.engine, n.clock)
+	clustercmd.Register(t, cfg, nil, slotCosts)
 	debug.Register(t, cfg, n.engine, n.keeper, n.engine.Log)
 	settings.Register(t, cfg, info.Reset)
 	persistence.Register(t, n.keeper, n.replication)

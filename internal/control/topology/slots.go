@@ -6,7 +6,8 @@ import (
 	"github.com/quoitdb/quoit/internal/slot"
 )
 
-const errSetSlotOnReplica Refusal = "ERR Please use SETSLOT only with masters."
+// ErrSetSlotOnReplica refuses a replica any say in its shard's slots.
+const ErrSetSlotOnReplica Refusal = "ERR Please use SETSLOT only with masters."
 
 // Claim gives a primary slots that have no owner.
 type Claim struct {
@@ -84,7 +85,7 @@ type SetMark struct {
 }
 
 func (c *SetMark) apply(d *draft) error {
-	s, err := d.shardLedBy(c.Node, errSetSlotOnReplica)
+	s, err := d.shardLedBy(c.Node, ErrSetSlotOnReplica)
 	if err != nil {
 		return err
 	}
@@ -139,7 +140,7 @@ type Assign struct {
 }
 
 func (c *Assign) apply(d *draft) error {
-	if _, err := d.shardLedBy(c.Node, errSetSlotOnReplica); err != nil {
+	if _, err := d.shardLedBy(c.Node, ErrSetSlotOnReplica); err != nil {
 		return err
 	}
 	to, err := d.shardLedBy(c.To, "ERR Target node is not a master")
