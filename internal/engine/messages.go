@@ -4,11 +4,15 @@ import (
 	"bytes"
 
 	"github.com/quoitdb/quoit/internal/netloop"
+	"github.com/quoitdb/quoit/internal/push"
 )
 
 // checkedBytes is how much may be pushed to a client before its limits are checked
 // without waiting for its turn.
 const checkedBytes = 256 << 10
+
+// Office returns where messages for clients are posted, for those that come from other nodes.
+func (e *Engine) Office() *push.Office { return &e.office }
 
 // Receive implements push.Recipient.
 func (c *client) Receive(message []byte, needsOffset uint64) {

@@ -20,6 +20,9 @@ import (
 type Broker struct {
 	// Notifier publishes the keyspace's events.
 	Notifier Notifier
+	// Spread, in a cluster, sends what a client publishes to the other nodes, replicas included.
+	// It is set before any client is served.
+	Spread func(out *push.Outbox, kind Kind, channel, message []byte)
 
 	seed maphash.Seed
 	// Channels are spread over many shelves. Patterns, which are all tried at

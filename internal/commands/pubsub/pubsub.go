@@ -14,8 +14,8 @@ import (
 
 type family struct{ broker *pubsub.Broker }
 
-// Register adds the family. observeAll is store.Keyspace.ObserveAll.
-func Register(t *command.Table, cfg *config.Config, info *stats.Registry, observeAll func(delta int32)) {
+// Register adds the family, and returns its subscriptions. observeAll is store.Keyspace.ObserveAll.
+func Register(t *command.Table, cfg *config.Config, info *stats.Registry, observeAll func(delta int32)) *pubsub.Broker {
 	f := &family{pubsub.NewBroker(observeAll)}
 	for _, s := range []subscription{
 		{f.broker, pubsub.Channel, &spec.Subscribe, &spec.Unsubscribe},
@@ -44,6 +44,7 @@ func Register(t *command.Table, cfg *config.Config, info *stats.Registry, observ
 		r.Int("pubsub_patterns", f.broker.Topics(pubsub.Pattern))
 		r.Int("pubsubshard_channels", f.broker.Topics(pubsub.Shard))
 	})
+	return f.broker
 }
 
 func (f *family) followEvents(t *command.Table, cfg *config.Config) {
@@ -60,7 +61,11 @@ func (f *family) followEvents(t *command.Table, cfg *config.Config) {
 func (f *family) publish(kind pubsub.Kind) command.Handler {
 	return func(c *command.Call) error {
 		c.Reply.Int(f.broker.Publish(c.Outbox, kind, c.Args[1], c.Args[2]))
-		c.Tx.Forward(c.Args...)
+		if !c.Clustered {
+			c.Tx.Forward(c.Args...)
+		} else if f.broker.Spread != nil && !c.Tx.Replaying() {
+			f.broker.Spread(c.Outbox, kind, c.Args[1], c.Args[2])
+		}
 		return nil
 	}
 }

@@ -14,17 +14,14 @@ const FrameHeaderBytes = 4
 // ErrFrameSize is the error for a frame over its reader's limit.
 var ErrFrameSize = errors.New("a message is over the size limit")
 
-// AppendFrame appends a frame whose body is the parts, which together must be under 4 GB.
-func AppendFrame(dst []byte, parts ...[]byte) []byte {
-	sizeBytes := 0
-	for _, part := range parts {
-		sizeBytes += len(part)
-	}
-	dst = binary.BigEndian.AppendUint32(slices.Grow(dst, FrameHeaderBytes+sizeBytes), uint32(sizeBytes))
-	for _, part := range parts {
-		dst = append(dst, part...)
-	}
-	return dst
+// AppendFrameHeader starts a frame, whose body must be under 4 GB.
+func AppendFrameHeader(dst []byte, bodyBytes int) []byte {
+	return binary.BigEndian.AppendUint32(dst, uint32(bodyBytes))
+}
+
+// AppendFrame appends a whole frame.
+func AppendFrame(dst, body []byte) []byte {
+	return append(AppendFrameHeader(slices.Grow(dst, FrameHeaderBytes+len(body)), len(body)), body...)
 }
 
 // ReadFrame appends the next frame's body to dst. It takes memory only as the bytes arrive.
