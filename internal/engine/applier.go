@@ -191,6 +191,8 @@ func (a *Applier) runRequest(r *request, raw []byte) (err error) {
 		err = a.relay.Context.Err()
 	case c.multi != nil:
 		err = a.repeatQueue()
+	case r.command != nil && r.command.Spec == &spec.Ping && len(r.args) == 2 && a.relay != nil:
+		a.relay.Pinged(r.args[1])
 	case r.command != nil:
 		err = a.repeat(r.command, r.args)
 	}

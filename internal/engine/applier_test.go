@@ -41,7 +41,7 @@ func TestRelayTakesWholeTransactionsHoweverTheyArrive(t *testing.T) {
 		h := newHarness(t, Options{Loops: 1})
 		var reader *journal.Reader
 		h.Exclusively(func(*store.Tx) {
-			h.Journal.SetRelaying(true, 0)
+			h.Journal.StartRelaying(0)
 			reader = h.Journal.Follow()
 		})
 		acks, at := 0, 0

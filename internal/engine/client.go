@@ -51,6 +51,8 @@ type client struct {
 	seenOffset uint64
 	held       []heldReply
 	heldBytes  int
+	// forsaken is set once a reply has been void. Nothing more is sent.
+	forsaken bool
 	// later holds messages that must follow a reply which is on its way to the loop.
 	later      []heldReply
 	laterBytes int
@@ -94,6 +96,9 @@ func (c *client) resume() {
 func (c *client) settle() {
 	if c.state == closed {
 		return
+	}
+	if c.forsaken {
+		c.forsake() // it may have been detached at the time
 	}
 	if f := c.feed.Load(); f != nil {
 		f.settle()

@@ -86,7 +86,7 @@ func (w *worker) execute(r *request) bool {
 	} else {
 		c.commands++
 	}
-	w.needsOffset = max(w.needsOffset, w.commit())
+	w.needsOffset = e.Journal.Gate.Join(w.needsOffset, w.commit())
 	if w.current = nil; w.waiter != nil && !w.detached {
 		w.awaitWaiter()
 	}

@@ -17,11 +17,11 @@ type heldReply struct {
 // send passes output to the socket, in order, once needsOffset is safe. If it is
 // longer than netloop.KeptBytes, the caller must not use its memory again.
 func (c *client) send(output []byte, needsOffset uint64) {
-	if len(output) == 0 || c.state == closed {
+	if len(output) == 0 || c.state == closed || c.forsaken {
 		return
 	}
 	l, gate := c.loop, &c.loop.engine.Journal.Gate
-	if len(c.held) == 0 && needsOffset <= gate.Safe() {
+	if len(c.held) == 0 && needsOffset <= gate.Safe() && !gate.IsVoid(needsOffset) {
 		c.conn.Send(output)
 		return
 	}
@@ -49,9 +49,12 @@ func (l *loop) noteRelease() {
 
 func (l *loop) releaseHeld() {
 	l.hasGated.Store(true)
-	safe, failure := l.engine.Journal.Gate.Safe(), l.engine.Journal.Gate.Failure()
+	gate := &l.engine.Journal.Gate
+	safe, failure := gate.Safe(), gate.Failure()
 	for _, c := range l.gated {
-		if c.sendHeld(safe); len(c.held) > 0 && failure != nil {
+		if c.sendHeld(safe); len(c.held) > 0 && gate.IsVoid(c.held[0].offset) {
+			c.forsake()
+		} else if len(c.held) > 0 && failure != nil {
 			c.abandonHeld(failure)
 		}
 	}
@@ -71,8 +74,8 @@ func (l *loop) releaseHeld() {
 
 // sendHeld passes on the held output that is safe.
 func (c *client) sendHeld(safeOffset uint64) {
-	sent := 0
-	for ; sent < len(c.held) && c.held[sent].offset <= safeOffset; sent++ {
+	sent, gate := 0, &c.loop.engine.Journal.Gate
+	for ; sent < len(c.held) && c.held[sent].offset <= safeOffset && !gate.IsVoid(c.held[sent].offset); sent++ {
 		c.conn.Send(c.held[sent].bytes)
 		c.heldBytes -= len(c.held[sent].bytes)
 	}
@@ -80,6 +83,16 @@ func (c *client) sendHeld(safeOffset uint64) {
 		c.held = c.held[:0] // the usual case, which then allocates less
 	} else {
 		c.held = c.held[sent:]
+	}
+}
+
+// forsake closes a client whose next reply is void, once those before it have left. It gets
+// no error, which a library might take to mean that the command has not run.
+func (c *client) forsake() {
+	c.held, c.heldBytes, c.forsaken = nil, 0, true
+	if c.state != detached && c.state != closed {
+		c.state = closing
+		c.loop.engine.cancelWait(c)
 	}
 }
 

@@ -15,6 +15,8 @@ type Upstream struct {
 	Addr, LocalAddr string
 	// AskedForAck is called for each REPLCONF, before its bytes count.
 	AskedForAck func()
+	// Pinged is called, under some lock, for each PING with a message, before its bytes count.
+	Pinged func(message []byte)
 	// Diverged is called, before its locks are released, if only part of a transaction has run.
 	Diverged func()
 	// Kill ends the link, for CLIENT KILL. It must not wait.

@@ -7,15 +7,24 @@ import (
 	"sync/atomic"
 )
 
-const recentSlots = 1 << 15
+const (
+	recentSlots = 1 << 15
+	// maxVoids is how many are told apart. Beyond that the oldest are joined.
+	maxVoids = 256
+)
+
+// void is a stretch of the stream, after from and as far as to, that no reply may reveal.
+type void struct{ from, to uint64 }
 
 // Gate tells which offset a reply depends on, and how far the stream is safe: as
 // far as every Hold has released. It remembers recent writes by key hash, so that
 // a read of a quiet key does not wait. Keys that share a slot only make each other
 // wait longer.
 type Gate struct {
-	safe   atomic.Uint64 // the highest number while there is no Hold
-	floor  atomic.Uint64 // the last write to every key at once
+	safe  atomic.Uint64 // the highest number while there is no Hold
+	floor atomic.Uint64 // the last write to every key at once
+	// voids is in order, and is replaced, never changed. It is stored before safe passes it.
+	voids  atomic.Pointer[[]void]
 	recent [recentSlots]atomic.Uint64
 
 	mu      sync.Mutex
@@ -49,6 +58,9 @@ func (g *Gate) add(offset uint64) *Hold {
 // Release declares the stream safe up to an offset.
 func (h *Hold) Release(offset uint64) { h.gate.edit(func() { h.released = max(h.released, offset) }) }
 
+// Retract takes back what the party has released, unless replies may have left for it.
+func (h *Hold) Retract() { h.gate.edit(func() { h.released = h.gate.safe.Load() }) }
+
 // Fail says that nothing more can be released for now, or with nil that it can again.
 // Meanwhile a client whose reply would wait is sent the cause and disconnected.
 func (h *Hold) Fail(cause error) { h.gate.edit(func() { h.failure = cause }) }
@@ -57,6 +69,63 @@ func (h *Hold) Fail(cause error) { h.gate.edit(func() { h.failure = cause }) }
 func (h *Hold) Drop() {
 	g := h.gate
 	g.edit(func() { g.holds = slices.DeleteFunc(g.holds, func(other *Hold) bool { return other == h }) })
+}
+
+// Abandon drops some holds, and makes void what any of them has yet to release: a reply that
+// depends on that never leaves. Later reads depend on no write so far. Every partition must
+// be locked, and the journal relaying.
+func (j *Journal) Abandon(holds []*Hold) {
+	g, end := &j.Gate, j.Offset()
+	g.edit(func() {
+		from := end
+		for _, h := range holds {
+			from = min(from, h.released)
+		}
+		if from < end {
+			g.addVoid(void{from, end})
+		}
+		g.holds = slices.DeleteFunc(g.holds, func(h *Hold) bool { return slices.Contains(holds, h) })
+	})
+}
+
+func (g *Gate) addVoid(v void) {
+	var voids []void
+	if old := g.voids.Load(); old != nil {
+		voids = slices.Clone(*old)
+	}
+	if voids = append(voids, v); len(voids) > maxVoids {
+		voids[1].from = min(voids[0].from, voids[1].from)
+		voids = voids[1:]
+	}
+	g.voids.Store(&voids)
+	g.floor.Store(0)
+	for i := range g.recent {
+		g.recent[i].Store(0)
+	}
+}
+
+// IsVoid reports whether a reply that depends on an offset must never leave. To let one
+// go, ask Safe first.
+func (g *Gate) IsVoid(offset uint64) bool {
+	voids := g.voids.Load()
+	return voids != nil && covers(*voids, offset)
+}
+
+func covers(voids []void, offset uint64) bool {
+	for i := len(voids) - 1; i >= 0 && offset != 0 && offset <= voids[i].to; i-- {
+		if offset > voids[i].from {
+			return true
+		}
+	}
+	return false
+}
+
+// Join returns the offset that replies need if they leave together with a later one.
+func (g *Gate) Join(earlier, later uint64) uint64 {
+	if later <= earlier || g.IsVoid(earlier) {
+		return earlier
+	}
+	return later
 }
 
 // edit changes the holds, and passes on what follows from that.

@@ -120,14 +120,25 @@ func (j *Journal) Append(e *Effects) (offset uint64) {
 	return offset
 }
 
-// SetRelaying makes the stream a copy of another server's, which has the given
-// database selected, or with false this server's own again. Every partition must
-// be locked.
-func (j *Journal) SetRelaying(relaying bool, db int) {
+// StartRelaying makes the stream a copy of another server's, which has the given
+// database selected. Every partition must be locked.
+func (j *Journal) StartRelaying(db int) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.relaying, j.end.DB = relaying, db
+	j.relaying, j.end.DB = true, db
 	j.noteAudience()
+}
+
+// Lead makes the stream this server's own again, beginning with a command that concerns no
+// data, or with nil. Every read then depends on that. Every partition must be locked.
+func (j *Journal) Lead(command []byte) {
+	defer j.Announce()
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.relaying, j.end.DB = false, -1
+	if j.noteAudience(); j.writing.Load() && !j.closed {
+		j.write(command)
+	}
 	j.Gate.MarkAll(j.end.Offset) // what was relayed has left no marks
 }
 

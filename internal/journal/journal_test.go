@@ -10,7 +10,7 @@ func TestReadersAndBacklogSeeTheOneStream(t *testing.T) {
 	const backlogBytes = 3 * chunkBytes
 	random, j := rand.New(rand.NewPCG(1, 2)), New()
 	j.SetBacklog(backlogBytes)
-	j.SetRelaying(true, 0)
+	j.StartRelaying(0)
 	var model []byte
 	readers := []*Reader{j.Follow(), j.Follow()}
 	for round := range 1500 {

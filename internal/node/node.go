@@ -43,6 +43,8 @@ type Options struct {
 	Disk disk.FS
 	// MemoryOnly uses no file, even if asked to. The settings must be a pure cache's.
 	MemoryOnly bool
+	// Governed leaves the server's role to whoever calls Replication().Obey.
+	Governed bool
 	// Preload, unless nil, may apply commands before anything else runs.
 	Preload func(*engine.Applier)
 }
@@ -116,7 +118,7 @@ func Listen(options Options) (*Node, error) {
 		<-n.keeper.Responsive()
 		n.engine.AcceptAs(conn, user)
 	})
-	n.addReplication()
+	n.addReplication(options.Governed)
 	n.addInfo(info, cfg)
 	n.registerCommands(table, cfg, info)
 	for _, rename := range cfg.Renames() {

@@ -11,12 +11,14 @@ import (
 )
 
 // addReplication ties replication to the listeners and the files.
-func (n *Node) addReplication() {
+func (n *Node) addReplication(governed bool) {
 	m := replication.New(replication.Options{
 		Engine: n.engine, Snapshots: n.snapshots, Storage: n.keeper, Incarnation: n.runID,
 		Functions: n.scripts.Libraries.Sources, TLS: n.listeners.credentials.replication.Load, Port: n.replicationPort,
 	})
-	n.replication = m
+	if n.replication = m; governed {
+		m.Govern()
+	}
 	n.keeper.Hooks = persist.Hooks{
 		Aux:          func(*store.Tx) []rdb.Aux { return m.Facts() },
 		Note:         func() string { return noteOf(m.Facts()) },

@@ -96,6 +96,8 @@ type Keeper struct {
 	writer        *aof.Writer
 	writerChanged chan struct{}
 	logFailure    error
+	// turnStall watches the writer's goroutine, and syncStall its syncs in the background.
+	turnStall, syncStall stall
 	// startFailure is why the log that is wanted could not be started.
 	startFailure error
 	// gap is nil unless the log lacks changes that the journal has not seen.

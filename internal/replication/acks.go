@@ -8,6 +8,7 @@ import (
 
 	"github.com/quoitdb/quoit/internal/command"
 	"github.com/quoitdb/quoit/internal/engine"
+	"github.com/quoitdb/quoit/internal/replication/duty"
 )
 
 const (
@@ -36,7 +37,7 @@ func (m *Manager) Ack(client *command.Client, offset, syncedOffset int64) {
 	end := m.offset()
 	r.acked, r.synced = max(r.acked, min(offset, end)), max(r.synced, min(syncedOffset, end))
 	r.ackedAt = m.now()
-	if hold := m.required[r.Incarnation]; hold != nil && m.link == nil {
+	if hold := m.required[duty.Incarnation(r.Incarnation)]; hold != nil && r.hasAcked {
 		hold.Release(uint64(max(r.acked-m.history.shift, 0)))
 	}
 	if m.tooFew {
@@ -112,11 +113,11 @@ func (m *Manager) awaitAcks(ctx context.Context, reached func() bool) bool {
 	return true
 }
 
-// askForAcks hurries the replicas that lack the extension, once for any offset. During a
-// failover the stream must not grow.
+// askForAcks hurries the replicas that lack the extension, once for any offset. While writes
+// are held, the stream must not grow.
 func (m *Manager) askForAcks(offset uint64) {
 	for _, r := range m.replicas {
-		if r.Incarnation == "" && m.askedAt <= offset && m.failover == nil {
+		if r.Incarnation == "" && m.askedAt <= offset && !m.holdsWrites() {
 			m.askedAt = m.journal.Interject([]byte(requestAcks))
 		}
 	}
@@ -167,7 +168,7 @@ func (m *Manager) goodReplicas() (good, wanted int64) {
 
 func (m *Manager) countGoodReplicas() {
 	good, wanted := m.goodReplicas()
-	if tooFew := m.link == nil && good < wanted; tooFew != m.tooFew {
+	if tooFew := m.isPrimary() && good < wanted; tooFew != m.tooFew {
 		var refusal error
 		if m.tooFew = tooFew; tooFew {
 			refusal = errNoReplicas
@@ -183,7 +184,7 @@ func (m *Manager) patrol() {
 		now := m.now()
 		m.counts.sample(now)
 		// A pause promises that the stream stands still.
-		if paused, _ := m.Engine.Paused(); len(m.replicas) == 0 || paused > 0 || m.failover != nil {
+		if paused, _ := m.Engine.Paused(); len(m.replicas) == 0 || paused > 0 || m.holdsWrites() {
 			pingedAt = now
 		} else if now-pingedAt >= m.seconds("repl-ping-replica-period") {
 			pingedAt = now
@@ -193,11 +194,9 @@ func (m *Manager) patrol() {
 			m.checkOn(r, now)
 		}
 		m.countGoodReplicas()
-		alone := m.link == nil && len(m.replicas) == 0 && len(m.required) == 0
+		alone := m.isPrimary() && len(m.replicas) == 0 && len(m.required) == 0
 		if ttl := m.seconds("repl-backlog-ttl"); alone && m.history.hasBacklog && ttl > 0 && now-m.aloneSince > ttl {
-			m.history.disown()
-			m.history.hasBacklog = false
-			m.journal.SetBacklog(0)
+			m.endBacklog()
 		}
 		m.mu.Unlock()
 		m.wakeWatchers() // one may be waiting for a replica that has left

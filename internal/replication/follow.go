@@ -20,11 +20,12 @@ const (
 
 // followStream applies a primary's stream until that fails.
 func (m *Manager) followStream(l *link, source *upstream.Link) error {
-	acks := m.startAcks(source)
+	acks := m.startAcks(l, source)
 	defer acks.stop()
 	localAddr, addr := source.Addrs()
 	applier := m.Engine.NewRelay(engine.Upstream{
-		Context: l.ctx, Addr: addr, LocalAddr: localAddr, AskedForAck: acks.request, Diverged: m.diverge, Kill: source.Interrupt,
+		Context: l.ctx, Addr: addr, LocalAddr: localAddr,
+		AskedForAck: acks.request, Pinged: m.applyMarker, Diverged: m.diverge, Kill: source.Interrupt,
 	})
 	defer applier.Close()
 	stream, input := &watchedReader{source, m, l}, make([]byte, 0, streamReadBytes)
@@ -55,7 +56,7 @@ func (m *Manager) followStream(l *link, source *upstream.Link) error {
 func (m *Manager) diverge() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.history.diverged = true
+	m.history.diverged, m.history.shard = true, ""
 	m.history.disown()
 	m.dropReplicas("the data has left their history")
 }
@@ -91,6 +92,7 @@ func (m *Manager) awaitRoom(l *link) error {
 // extension at each step.
 type acker struct {
 	manager *Manager
+	link    *link
 	source  *upstream.Link
 	shift   int64
 	stop    func()
@@ -101,9 +103,9 @@ type acker struct {
 	asked       bool
 }
 
-func (m *Manager) startAcks(source *upstream.Link) *acker {
+func (m *Manager) startAcks(l *link, source *upstream.Link) *acker {
 	m.mu.Lock()
-	a := &acker{manager: m, source: source, shift: m.history.shift}
+	a := &acker{manager: m, link: l, source: source, shift: m.history.shift}
 	m.mu.Unlock()
 	released, stopping, stopped := make(chan struct{}, 1), make(chan struct{}), make(chan struct{})
 	unwatch := m.journal.Gate.OnChange(func() { notify(released) })
@@ -156,7 +158,8 @@ func (a *acker) send(regardless bool) {
 	if synced, logging := m.Storage.SyncedOffset(); logging {
 		syncedOffset = max(int64(synced)+a.shift, 0)
 	}
-	if err := a.source.Ack(offset, syncedOffset); err != nil {
+	// Once the link is cancelled the journal may grow by another's stream, so this is asked last.
+	if a.link.ctx.Err() != nil || a.source.Ack(offset, syncedOffset) != nil {
 		a.source.Interrupt()
 	}
 }

@@ -3,6 +3,7 @@ package replication
 import (
 	"crypto/rand"
 	"encoding/hex"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -16,6 +17,8 @@ type history struct {
 	// formerID names the same stream as far as formerOffset, or is empty.
 	formerID     string
 	formerOffset int64
+	// older are the names before that, oldest first, each with how far it goes.
+	older []upstream.Place
 	// shift turns the journal's offsets into the stream's.
 	shift int64
 	// hasBacklog is set while every change is counted. Without that, no other server
@@ -23,7 +26,9 @@ type history struct {
 	hasBacklog  bool
 	firstOffset int64
 
-	// epoch rises with each failover that a vote decides.
+	// shard and epoch are those of the stream's last marker. shard is empty if the data is
+	// at no known place in a shard's stream.
+	shard string
 	epoch uint64
 	// source is the incarnation of the primary that last gave it data, if that is known,
 	// and sourceAddr where that was.
@@ -44,14 +49,22 @@ func NewID() string {
 }
 
 // fork gives the stream a new name from an offset on.
-func (h *history) fork(offset int64, id string) { h.formerID, h.formerOffset, h.id = h.id, offset, id }
+func (h *history) fork(offset int64, id string) {
+	const mostOlder = 16
+	if h.formerID != "" {
+		h.older = append(h.older[max(len(h.older)+1-mostOlder, 0):], upstream.Place{ID: h.formerID, Offset: h.formerOffset})
+	}
+	h.formerID, h.formerOffset, h.id = h.id, offset, id
+}
 
 // disown gives the stream a name that no other server knows, so that only a full sync can follow.
-func (h *history) disown() { h.id, h.formerID = NewID(), "" }
+func (h *history) disown() { h.id, h.formerID, h.older = NewID(), "", nil }
 
 // includes reports whether a place is in the history's past, were the stream that long.
 func (h *history) includes(p upstream.Place) bool {
-	return strings.EqualFold(p.ID, h.id) || h.formerID != "" && strings.EqualFold(p.ID, h.formerID) && p.Offset <= h.formerOffset
+	reaches := func(end upstream.Place) bool { return strings.EqualFold(p.ID, end.ID) && p.Offset <= end.Offset }
+	return strings.EqualFold(p.ID, h.id) || h.formerID != "" && reaches(upstream.Place{ID: h.formerID, Offset: h.formerOffset}) ||
+		slices.ContainsFunc(h.older, reaches)
 }
 
 // The methods from here on need the manager's mutex.
@@ -74,7 +87,7 @@ func (m *Manager) place() upstream.Place {
 // beginAt makes the data that of a place, with an empty backlog. It needs every lock.
 func (m *Manager) beginAt(p upstream.Place) {
 	h := &m.history
-	h.id, h.formerID, h.shift = p.ID, "", p.Offset-int64(m.journal.Offset())
+	h.id, h.formerID, h.older, h.shift = p.ID, "", nil, p.Offset-int64(m.journal.Offset())
 	h.hasBacklog, h.firstOffset = true, p.Offset
 	m.aloneSince = m.now()
 	m.applySettings()
@@ -83,7 +96,24 @@ func (m *Manager) beginAt(p upstream.Place) {
 // ensureBacklog starts to count every change, unless that is so. It needs every lock.
 func (m *Manager) ensureBacklog() {
 	if !m.history.hasBacklog {
+		m.skipUncounted()
 		m.beginAt(upstream.Place{ID: NewID(), Offset: m.offset()})
+	}
+}
+
+// endBacklog lets a primary that is alone stop counting its changes.
+func (m *Manager) endBacklog() {
+	m.history.disown()
+	m.history.hasBacklog = false
+	m.skipUncounted()
+	m.journal.SetBacklog(0)
+}
+
+// skipUncounted comes at each end of a time in which changes may go uncounted. It ranks a copy
+// of a shard from that time above the earlier ones, and below the later.
+func (m *Manager) skipUncounted() {
+	if m.history.shard != "" {
+		m.history.shift++
 	}
 }
 
@@ -97,6 +127,7 @@ const (
 	factID         = "repl-id"
 	factOffset     = "repl-offset"
 	factDB         = "repl-stream-db"
+	factShard      = "quoit-shard"
 	factEpoch      = "quoit-epoch"
 	factSource     = "quoit-source"
 	factSourceAddr = "quoit-source-addr"
@@ -116,7 +147,12 @@ func (m *Manager) facts(journalOffset uint64) (facts []rdb.Aux) {
 	if h.hasBacklog {
 		add(factDB, strconv.Itoa(max(m.journal.Mark().DB, 0)))
 		add(factID, h.id)
+	}
+	if h.hasBacklog || h.shard != "" {
 		add(factOffset, strconv.FormatInt(m.streamOffset(journalOffset), 10))
+	}
+	if h.shard != "" {
+		add(factShard, h.shard)
 	}
 	if h.epoch != 0 {
 		add(factEpoch, strconv.FormatUint(h.epoch, 10))
@@ -130,25 +166,32 @@ func (m *Manager) facts(journalOffset uint64) (facts []rdb.Aux) {
 
 // restore takes up a stored history, and returns the database that its stream had selected.
 func (m *Manager) restore(facts []rdb.Aux, exact bool) (db int) {
-	if epoch, err := strconv.ParseUint(factOf(facts, factEpoch), 10, 64); err == nil {
-		m.history.epoch = epoch
-	}
+	m.history.epoch = epochOf(facts)
 	if source := factOf(facts, factSource); upstream.IsID(source) {
 		m.history.source, m.history.sourceAddr = source, factOf(facts, factSourceAddr)
 	}
 	id := factOf(facts, factID)
 	offset, err := strconv.ParseUint(factOf(facts, factOffset), 10, 62)
-	if db, valid := m.selectedDB(facts); exact && valid && err == nil && upstream.IsID(id) {
-		m.beginAt(upstream.Place{ID: id, Offset: int64(offset)})
-		return db
+	db, valid := m.selectedDB(facts)
+	if !exact || !valid || err != nil {
+		return -1
 	}
-	return -1
+	m.history.shard, m.history.shift = factOf(facts, factShard), int64(offset)-int64(m.journal.Offset())
+	if upstream.IsID(id) {
+		m.beginAt(upstream.Place{ID: id, Offset: int64(offset)})
+	}
+	return db
+}
+
+func epochOf(facts []rdb.Aux) uint64 {
+	epoch, _ := strconv.ParseUint(factOf(facts, factEpoch), 10, 64) // 0 if there is none
+	return epoch
 }
 
 // NeedsExpiredKeys reports whether data that was stored with some facts must be loaded
 // whole. A key leaves a shared history only by a primary's DEL.
 func (m *Manager) NeedsExpiredKeys(facts []rdb.Aux) bool {
-	return factOf(facts, factID) != "" || len(m.config.Words("replicaof").Load()) > 0
+	return m.governed || factOf(facts, factID) != "" || len(m.config.Words("replicaof").Load()) > 0
 }
 
 // selectedDB returns the database in which the stream after a dump starts.

@@ -80,11 +80,11 @@ func (m *Manager) reportMemory(r *stats.Report) {
 func (m *Manager) secondsSince(at time.Duration) int64 { return int64((m.now() - at) / time.Second) }
 
 func (m *Manager) report(r *stats.Report) {
-	if m.link == nil {
+	if l := m.shownLink(); l == nil {
 		r.Text("role", "master")
 	} else {
 		r.Text("role", "slave")
-		m.reportLink(r, m.link)
+		m.reportLink(r, l)
 	}
 	r.Int("connected_slaves", int64(len(m.replicas)))
 	if good, wanted := m.goodReplicas(); wanted > 0 {
@@ -130,7 +130,7 @@ func (m *Manager) reportHistory(r *stats.Report) {
 	r.Int("master_repl_offset", offset)
 	r.Int("second_repl_offset", formerEnd)
 	r.Flag("repl_backlog_active", h.hasBacklog)
-	r.Int("repl_backlog_size", m.config.Int("repl-backlog-size").Load())
+	r.Int("repl_backlog_size", m.backlogBytes())
 	r.Int("repl_backlog_first_byte_offset", firstByte)
 	r.Int("repl_backlog_histlen", backlogBytes)
 }
@@ -192,7 +192,7 @@ func (m *Manager) reportTransfer(r *stats.Report, l *link) {
 func (m *Manager) WriteRole(w *resp.Writer) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if l := m.link; l != nil {
+	if l := m.shownLink(); l != nil {
 		port, _ := strconv.Atoi(l.address.Port) // it was made from a number
 		offset := int64(-1)
 		if l.state == connected {

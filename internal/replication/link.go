@@ -21,7 +21,10 @@ const (
 	// The wait before connecting again doubles from the first to the second, while
 	// connections are short and bring nothing.
 	firstRetry, longestRetry = 10 * time.Millisecond, time.Second
-	keepAliveInterval        = time.Second
+	// A shard's writes wait for its replicas, so these wait only this part of the time that the
+	// link has been down.
+	shardRetryDivisor = 16
+	keepAliveInterval = time.Second
 )
 
 // linkState is spelled as ROLE gives it.
@@ -41,6 +44,8 @@ type link struct {
 	ctx     context.Context
 	cancel  context.CancelFunc
 	ended   chan struct{}
+	// retry ends the wait before the next connection.
+	retry chan struct{}
 
 	// heardAt is when the primary last sent something, and readOffset the stream's
 	// length with what is yet to be applied.
@@ -59,6 +64,10 @@ type link struct {
 	transfer                *transfer
 	// copying is the present connection, if it began with a full sync.
 	copying *upstream.Link
+	// stopCopy is set until a full sync's data is in place.
+	stopCopy context.CancelFunc
+	// needsCopy is set from the refusal of a full sync until it is linked.
+	needsCopy bool
 }
 
 // transfer is a full sync's progress.
@@ -74,7 +83,7 @@ func (m *Manager) startLink(l *link) {
 		previous.cancel()
 	}
 	l.ctx, l.cancel = context.WithCancel(m.ctx)
-	l.ended, l.state = make(chan struct{}), waiting
+	l.ended, l.retry, l.state = make(chan struct{}), make(chan struct{}, 1), waiting
 	m.link, m.formerLink = l, nil
 	m.spawn(func() {
 		defer close(l.ended)
@@ -85,18 +94,30 @@ func (m *Manager) startLink(l *link) {
 	})
 }
 
+// endLink leaves it with none. It needs every lock and the mutex.
+func (m *Manager) endLink() {
+	if m.link != nil {
+		m.link.cancel()
+		m.formerLink, m.link = m.link, nil
+	}
+}
+
 func (m *Manager) keepLinked(l *link) {
-	for delay := firstRetry; ; delay = min(2*delay, longestRetry) {
+	for delay, downAt := firstRetry, m.now(); ; delay = min(2*delay, longestRetry) {
 		start, offset := m.now(), m.journal.Offset()
 		err := m.connect(l)
 		if l.ctx.Err() != nil || !m.noteFailure(l, err) {
 			return
 		}
 		if m.now()-start > longestRetry || m.journal.Offset() != offset {
-			delay = firstRetry
+			delay, downAt = firstRetry, m.now()
+		}
+		if m.governed {
+			delay = min(delay, firstRetry+(m.now()-downAt)/shardRetryDivisor)
 		}
 		select {
 		case <-time.After(delay):
+		case <-l.retry:
 		case <-l.ctx.Done():
 			return
 		}
@@ -113,7 +134,8 @@ func (m *Manager) noteFailure(l *link, err error) (again bool) {
 	} else if l.state == connected || l.lastError == nil || l.lastError.Error() != err.Error() {
 		m.log.Warn("The link to the primary is down", "primary", l.address, "cause", err)
 	}
-	l.lastError, l.transfer, l.copying = err, nil, nil
+	l.lastError, l.transfer, l.copying, l.stopCopy = err, nil, nil, nil
+	l.needsCopy = l.needsCopy || errors.Is(err, upstream.ErrNeedsCopy)
 	m.enter(l, waiting)
 	return l.refusal == nil
 }
@@ -173,11 +195,14 @@ func (m *Manager) dial(l *link) (*upstream.Link, error) {
 	if announced := cfg.Int("replica-announce-port").Load(); announced != 0 {
 		port = strconv.FormatInt(announced, 10)
 	}
+	m.mu.Lock()
+	keepsData := m.orders.KeepsData
+	m.mu.Unlock()
 	return upstream.Connect(l.ctx, upstream.Options{
 		Addr: l.address.String(), Remote: remote.Options{TLS: m.TLS(), Timeout: m.seconds("repl-timeout")},
 		User: cfg.String("masteruser").Load(), Password: cfg.String("masterauth").Load(),
 		Port: port, IP: cfg.String("replica-announce-ip").Load(),
-		Incarnation: m.Incarnation, SpillDir: cfg.String("dir").Load(),
+		Incarnation: m.member, RefusesCopy: keepsData, SpillDir: cfg.String("dir").Load(),
 	})
 }
 
@@ -185,8 +210,13 @@ func (m *Manager) requestSync(l *link, source *upstream.Link) (upstream.Start, e
 	m.mu.Lock()
 	from, epoch, handsOver := m.place(), m.history.epoch, m.failover != nil && m.link == l
 	explicit, hasFollowed := l.explicit, m.history.source != "" && m.history.sourceAddr == l.address.String()
+	orders := m.orders
 	m.mu.Unlock()
-	if primary := source.Primary; primary.Extended && primary.Epoch < epoch && !explicit {
+	if primary := source.Primary; m.governed {
+		if err := checkSource(primary, orders); err != nil {
+			return upstream.Start{}, err
+		}
+	} else if primary.Extended && primary.Epoch < epoch && !explicit {
 		return upstream.Start{}, fmt.Errorf("its epoch is %d, and a failover has since begun epoch %d", primary.Epoch, epoch)
 	}
 	// By now it may have taken some writes, so its dump would not be empty.
@@ -210,6 +240,9 @@ var errWouldWipe = errors.New("the primary came back empty with a new history")
 // guardData returns why a primary that is empty, or was so at its start, may not replace
 // the data. It may if it emptied the very data that is here, or an operator has asked.
 func (m *Manager) guardData(l *link, primary upstream.Description) (err error) {
+	if m.governed {
+		return nil // a vote has chosen it
+	}
 	m.Engine.Exclusively(func(tx *store.Tx) {
 		keys := countKeys(tx)
 		m.mu.Lock()
@@ -235,7 +268,9 @@ func (m *Manager) resume(l *link, source *upstream.Link, at upstream.Place) (err
 		}
 		m.mu.Lock()
 		defer m.mu.Unlock()
-		if at.ID != m.history.id {
+		// In a shard the name changes at the marker. Until then another replica may be promoted,
+		// which knows only the old one.
+		if at.ID != m.history.id && !m.governed {
 			m.history.fork(at.Offset, at.ID)
 			m.dropReplicas("they must learn the history's new name")
 		}
@@ -247,20 +282,24 @@ func (m *Manager) resume(l *link, source *upstream.Link, at upstream.Place) (err
 
 // linked notes that the data is now that of a primary. The mutex must be held.
 func (m *Manager) linked(l *link, primary upstream.Description) {
-	if m.history.epoch != primary.Epoch {
-		m.dropReplicas("they must learn the new epoch")
-	}
 	h := &m.history
-	h.source, h.sourceAddr, h.epoch, h.beganEmpty = primary.Incarnation, l.address.String(), primary.Epoch, false
-	m.forgetRequirements()
+	if primary.Shard == "" {
+		h.shard, h.epoch = "", primary.Epoch
+	}
+	h.source, h.sourceAddr, h.beganEmpty = primary.Incarnation, l.address.String(), false
+	l.stopCopy, l.needsCopy = nil, false
 	l.readOffset.Store(m.offset())
 	m.enter(l, connected)
 }
 
 // copyData loads a full sync's dump beside the data, and swaps them once it is whole.
 func (m *Manager) copyData(l *link, source *upstream.Link, at upstream.Place) error {
+	ctx, stop := context.WithCancel(l.ctx)
+	defer stop()
+	if !m.beginCopy(l, stop) {
+		return upstream.ErrNeedsCopy
+	}
 	m.log.Info("Full sync: copying the primary's data", "primary", l.address, "id", at.ID, "offset", at.Offset)
-	m.setState(l, transferring)
 	defer every(keepAliveInterval, func() { _ = source.KeepAlive() })() // a failure shows in reading too
 	live, progress := m.Engine.Keyspace, &transfer{}
 	staged := live.Stage()
@@ -271,7 +310,7 @@ func (m *Manager) copyData(l *link, source *upstream.Link, at upstream.Place) er
 		progress.sizeBytes, l.transfer, l.copying = max(sizeBytes, 0), progress, source
 		m.mu.Unlock()
 		options := load.Options{Codec: rdb.CodecFor(m.config), NowMs: m.Engine.Clock.NowMs(), Progress: &progress.Progress}
-		file, err = load.Into(l.ctx, staged, &watchedReader{dump, m, l}, options)
+		file, err = load.Into(ctx, staged, &watchedReader{dump, m, l}, options)
 		return file.Rest, err
 	})
 	if err != nil {
@@ -288,19 +327,31 @@ func (m *Manager) copyData(l *link, source *upstream.Link, at upstream.Place) er
 			return err
 		}
 	}
-	return m.Engine.Replace(l.ctx, staged, rdb.SealFunctions(file.Functions), func(tx *store.Tx) {
+	return m.Engine.Replace(ctx, staged, rdb.SealFunctions(file.Functions), func(tx *store.Tx) {
 		// First, or a stop could end the old data's log with the new data's place.
 		m.Storage.Replaced(tx)
 		m.Engine.TakeStrayed()
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		m.dropReplicas("the data has been replaced")
-		m.journal.SetRelaying(true, db)
-		m.history.diverged = false
+		m.journal.StartRelaying(db)
+		m.history.diverged, m.history.shard, m.history.epoch = false, factOf(file.Aux, factShard), epochOf(file.Aux)
 		m.beginAt(at)
 		m.linked(l, source.Primary)
 		m.log.Info("Full sync: done", "keys", progress.Keys.Load(), "bytes", file.SizeBytes)
 	})
+}
+
+// beginCopy reports whether the data may be replaced, until stop is called.
+func (m *Manager) beginCopy(l *link, stop context.CancelFunc) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.orders.KeepsData {
+		return false
+	}
+	l.stopCopy = stop
+	m.enter(l, transferring)
+	return true
 }
 
 // watchedReader counts what a primary sends.

@@ -4,10 +4,12 @@
 // A primary's stream is its journal. A replica's journal is its primary's stream, byte
 // for byte, so an offset means the same data on every server that shares a history.
 //
-// The role and the history change only under every lock of the keyspace. A link is
-// cancelled there too, so no byte of an old primary's is applied afterwards.
+// The role changes only under every lock of the keyspace, and so does the history, except by
+// the stream itself. A link is cancelled there too, so no byte of an old primary's is applied
+// afterwards. The role comes from commands, or once it is governed from duty.Orders.
 //
-// Lock order: the keyspace's, the manager's mutex, then the journal's or a waiter's.
+// Lock order: Manager.obeying, the keyspace's, the manager's mutex, then the storage's, the
+// journal's or a waiter's. Nobody waits for the disk under the manager's mutex.
 package replication
 
 import (
@@ -22,11 +24,16 @@ import (
 	"github.com/quoitdb/quoit/internal/journal"
 	"github.com/quoitdb/quoit/internal/rdb"
 	"github.com/quoitdb/quoit/internal/rdb/save"
+	"github.com/quoitdb/quoit/internal/replication/duty"
 	"github.com/quoitdb/quoit/internal/store"
 )
 
 // Storage is the server's own files.
 type Storage interface {
+	// Ready is closed once the data is loaded, and any log is open.
+	Ready() <-chan struct{}
+	// DiskFailing reports whether the log cannot be written, or has been kept waiting too long.
+	DiskFailing() bool
 	// Replaced says, under every lock, that the data no longer follows from the log.
 	Replaced(tx *store.Tx)
 	// Strayed says, under every lock, that the log lacks some changes, and so must be rewritten.
@@ -64,10 +71,17 @@ type Manager struct {
 	cancel     context.CancelFunc
 	goroutines sync.WaitGroup
 
+	// governed and member do not change after Start.
+	governed bool
+	member   string
+	obeying  sync.Mutex
+
 	mu      sync.Mutex
 	history history
+	// orders are those in force, if it is governed.
+	orders duty.Orders
 	audience
-	// link is nil on a primary, and failover unless one is under way.
+	// link is nil unless it is a replica, and failover unless one is under way.
 	link     *link
 	failover *failover
 	// role and tooFew are what the engine was last told.
@@ -78,7 +92,7 @@ type Manager struct {
 // New returns a primary with no replicas, which does nothing until Start.
 func New(options Options) *Manager {
 	e := options.Engine
-	m := &Manager{Options: options, config: e.Config, journal: e.Journal, log: e.Log, history: newHistory()}
+	m := &Manager{Options: options, config: e.Config, journal: e.Journal, log: e.Log, history: newHistory(), member: options.Incarnation}
 	m.ctx, m.cancel = context.WithCancel(context.Background())
 	m.init()
 	m.config.OnChange(func() error {
@@ -99,12 +113,15 @@ func (m *Manager) Start(tx *store.Tx, facts []rdb.Aux, exact bool) {
 	primary := m.config.Words("replicaof").Load()
 	db := m.restore(facts, exact)
 	m.history.beganEmpty = countKeys(tx) == 0
-	if len(primary) == 0 {
-		if m.history.hasBacklog {
+	switch {
+	case m.governed:
+		m.journal.StartRelaying(db)
+	case len(primary) == 0:
+		if m.history.shard = ""; m.history.hasBacklog {
 			m.history.fork(m.offset(), NewID())
 		}
-	} else {
-		m.journal.SetRelaying(true, db)
+	default:
+		m.journal.StartRelaying(db)
 		m.startLink(&link{address: Address{primary[0], primary[1]}})
 	}
 	m.applySettings()
@@ -134,20 +151,31 @@ func (m *Manager) spawn(task func()) (started bool) {
 // applySettings tells the engine and the journal what now follows from the settings
 // and the state. The mutex must be held.
 func (m *Manager) applySettings() {
-	role := engine.Role{HoldsWrites: m.failover != nil}
-	if l := m.link; l != nil {
-		role.Replica, role.ReadOnly = true, m.config.Bool("replica-read-only").Load()
-		role.Stale = l.state != connected && !m.config.Bool("replica-serve-stale-data").Load()
-		role.Evicts = !m.config.Bool("replica-ignore-maxmemory").Load()
+	role := engine.Role{HoldsWrites: m.holdsWrites()}
+	if !m.isPrimary() {
+		l := m.shownLink()
+		role.Replica, role.ReadOnly = true, m.governed || m.config.Bool("replica-read-only").Load()
+		role.Stale = l != nil && l.state != connected && !m.config.Bool("replica-serve-stale-data").Load()
+		role.Evicts = !m.governed && !m.config.Bool("replica-ignore-maxmemory").Load()
 	}
 	if role != m.role {
 		m.role = role
 		m.Engine.SetRole(role)
 	}
 	if m.history.hasBacklog {
-		m.journal.SetBacklog(uint64(m.config.Int("repl-backlog-size").Load()))
+		m.journal.SetBacklog(uint64(m.backlogBytes()))
 	}
 	m.countGoodReplicas()
+}
+
+// backlogBytes is larger by default in a shard, where a replica that misses the backlog at
+// a failover costs a copy of the data.
+func (m *Manager) backlogBytes() int64 {
+	const shardBacklogBytes = 32 << 20
+	if m.governed && !m.config.Stated("repl-backlog-size") {
+		return shardBacklogBytes
+	}
+	return m.config.Int("repl-backlog-size").Load()
 }
 
 // now reads a clock that tests do not move, since the other server's would not.

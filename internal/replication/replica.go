@@ -9,6 +9,7 @@ import (
 
 	"github.com/quoitdb/quoit/internal/command"
 	"github.com/quoitdb/quoit/internal/journal"
+	"github.com/quoitdb/quoit/internal/replication/duty"
 	"github.com/quoitdb/quoit/internal/replication/upstream"
 	"github.com/quoitdb/quoit/internal/spool"
 )
@@ -27,8 +28,10 @@ type Wishes struct {
 	Uncompressed bool
 	// Incarnation is set by one that has Quoit's extension.
 	Incarnation string
-	// toldEpoch is the one in the extension's answer.
-	toldEpoch uint64
+	// RefusesCopy wants an error in place of a full sync.
+	RefusesCopy bool
+	// toldTerm is the term in which the extension was answered.
+	toldTerm uint64
 }
 
 // replicaState is spelled as INFO gives it.
@@ -84,16 +87,18 @@ type audience struct {
 	watchers   map[*func()]struct{}
 	// askedAt is the journal's offset after the last request for acknowledgements.
 	askedAt uint64
-	// required holds the commit gate for the replicas of some incarnations. While the server
-	// is deposed, those that are released wait in released.
-	required map[string]*journal.Hold
-	released []*journal.Hold
+	// required holds the commit gate for each replica that a primary's orders name.
+	required map[duty.Incarnation]*journal.Hold
+	// term counts the changes of role or epoch that orders have made.
+	term uint64
+	// markerEnd is the stream's offset after a governed primary's marker.
+	markerEnd int64
 	// formerLink is the last one, which may not have ended yet.
 	formerLink *link
 }
 
 func (a *audience) init() {
-	a.wishes, a.watchers, a.required = map[*command.Client]*Wishes{}, map[*func()]struct{}{}, map[string]*journal.Hold{}
+	a.wishes, a.watchers, a.required = map[*command.Client]*Wishes{}, map[*func()]struct{}{}, map[duty.Incarnation]*journal.Hold{}
 }
 
 func (a *audience) replicaOf(client *command.Client) *replica {
@@ -120,9 +125,10 @@ func (m *Manager) Extend(w *Wishes, incarnation string) upstream.Description {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	h := &m.history
-	w.Incarnation, w.toldEpoch = incarnation, h.epoch
+	w.Incarnation, w.toldTerm = incarnation, m.term
 	return upstream.Description{
-		Incarnation: m.Incarnation, ID: h.id, FormerID: h.formerID, FormerOffset: h.formerOffset, Epoch: h.epoch, BeganEmpty: h.beganEmpty,
+		Incarnation: m.member, ID: h.id, FormerID: h.formerID, FormerOffset: h.formerOffset, BeganEmpty: h.beganEmpty,
+		Shard: h.shard, Epoch: h.epoch, Leads: m.orders.Role == duty.Primary,
 	}
 }
 
@@ -182,6 +188,7 @@ func (m *Manager) Attach(c *command.Call, request Request) error {
 			Wishes: wishes, client: c.Client, feed: c.Session.Feed(), silent: request.From.ID == "",
 			firstAck: make(chan struct{}), state: awaitingDump, synced: upstream.NotSynced, ackedAt: m.now(), heardAt: m.now(),
 		}
+		m.supersede(r.Incarnation)
 		m.welcome(r, request.From)
 		return nil
 	})
@@ -189,6 +196,10 @@ func (m *Manager) Attach(c *command.Call, request Request) error {
 
 func (m *Manager) mayAttach(request Request, wishes Wishes) error {
 	switch {
+	case request.Failover && m.governed:
+		return ErrFailoverInCluster
+	case m.governed && m.orders.Role == duty.Idle:
+		return command.Error("NOMASTERLINK Can't SYNC until my part in the shard is decided")
 	case request.Failover && m.link == nil:
 		return errAlreadyPrimary
 	case request.Failover && !m.history.includes(upstream.Place{ID: request.From.ID, Offset: m.offset() + 1}):
@@ -197,20 +208,26 @@ func (m *Manager) mayAttach(request Request, wishes Wishes) error {
 		return command.Error("NOMASTERLINK Can't SYNC while failing over")
 	case m.link != nil && m.link.state != connected && !request.Failover:
 		return command.Error("NOMASTERLINK Can't SYNC while not connected with my master")
-	case wishes.Incarnation != "" && wishes.toldEpoch != m.history.epoch:
+	case wishes.Incarnation != "" && wishes.toldTerm != m.term:
 		return command.Error("NOMASTERLINK Can't SYNC since the epoch has changed")
 	case wishes.NoKeys && !wishes.MarkedDump:
 		return command.Error("ERR Filtered replica requires EOF capability")
 	case m.ctx.Err() != nil:
 		return command.Error("NOMASTERLINK Can't SYNC while shutting down")
+	case wishes.RefusesCopy && !m.canContinue(request.From):
+		return command.Error(upstream.ErrNeedsCopy)
 	}
 	return nil
+}
+
+func (m *Manager) canContinue(from upstream.Place) bool {
+	return m.history.hasBacklog && m.history.includes(from) && from.Offset >= m.backlogStart() && from.Offset <= m.offset()
 }
 
 // welcome lists a new replica, and starts to send it all that it lacks.
 func (m *Manager) welcome(r *replica, from upstream.Place) {
 	var reader *journal.Reader
-	if m.history.hasBacklog && !r.DumpOnly && m.history.includes(from) && from.Offset >= m.backlogStart() && from.Offset <= m.offset() {
+	if !r.DumpOnly && m.canContinue(from) {
 		reader = m.journal.FollowFrom(uint64(from.Offset - m.history.shift))
 	}
 	if reader != nil {

@@ -63,7 +63,7 @@ func (m *Manager) changeRole(tx *store.Tx, change func() error) error {
 	if before == nil && after != nil {
 		tx.KeepExpired = true // for the rest of a MULTI
 	}
-	if after != before {
+	if after != before && !m.governed {
 		m.recordPrimary(after)
 	}
 	return err
@@ -83,8 +83,7 @@ func (m *Manager) recordPrimary(l *link) {
 // demote starts to follow a primary. Replicas stay until the history turns out to change.
 func (m *Manager) demote(l *link) {
 	m.log.Info("Following a primary", "primary", l.address)
-	m.journal.SetRelaying(true, m.journal.Mark().DB)
-	m.depose()
+	m.journal.StartRelaying(m.journal.Mark().DB)
 	m.startLink(l)
 	m.applySettings()
 }
@@ -93,29 +92,17 @@ func (m *Manager) promote() {
 	if m.link == nil {
 		return
 	}
-	m.link.cancel()
-	m.formerLink, m.link = m.link, nil
+	m.endLink()
+	m.history.shard = "" // what it writes now is in no shard's stream
 	if m.Engine.TakeStrayed() {
 		m.history.diverged = true
 		m.history.disown()
 	} else {
 		m.history.fork(m.offset(), NewID())
 	}
-	m.reinstate()
-	m.journal.SetRelaying(false, -1)
+	m.journal.Lead(nil)
 	m.aloneSince = m.now()
 	m.dropReplicas("they must learn the history's new name")
 	m.applySettings()
 	m.log.Info("Now a primary", "id", m.history.id, "offset", m.offset())
-}
-
-// SetEpoch records the epoch of a vote that has made this server the primary. Its
-// replicas take it up, and then refuse a primary of an earlier one.
-func (m *Manager) SetEpoch(epoch uint64) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if epoch > m.history.epoch {
-		m.history.epoch = epoch
-		m.dropReplicas("they must learn the new epoch")
-	}
 }

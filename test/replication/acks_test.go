@@ -1,8 +1,6 @@
 package replication
 
 import (
-	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/quoitdb/quoit/internal/testkit/client"
@@ -18,11 +16,6 @@ func (s *server) expectHeld(line string) {
 	if s.Conn.Readable() {
 		s.t.Fatalf("%s answers %s", line, s.Read())
 	}
-}
-
-func (s *server) incarnation() string {
-	_, rest, _ := strings.Cut(s.Do("INFO", "server").Text, "run_id:")
-	return rest[:40]
 }
 
 func TestWait(t *testing.T) {
@@ -84,93 +77,4 @@ func TestShutdownWaitsForReplicas(t *testing.T) {
 	link.flow()
 	<-primary.node.Done()
 	replica.expect("(integer) 201", "DBSIZE")
-}
-
-func TestRequiredReplicaGatesReplies(t *testing.T) {
-	t.Parallel()
-	primary, replica, link := pair(t, "", "")
-	primary.ok("SET quiet 1")
-	release := primary.node.Replication().Require(replica.incarnation())
-	primary.ok("SET a 1")
-	replica.expect(`"1"`, "GET a")
-
-	// Another replica's word does not count.
-	link.aim("")
-	other, writer := start(t, replicaOf(primary.addr)), primary.another()
-	writer.expectHeld("SET a 2")
-	other.awaitReply(`"2"`, "GET a")
-	if primary.expect(`"1"`, "GET quiet"); writer.Conn.Readable() {
-		t.Fatal("the reply has left")
-	}
-	link.aim(primary.addr)
-	writer.reads("OK")
-
-	link.aim("")
-	writer.expectHeld("SET a 3")
-	release()
-	writer.reads("OK")
-
-	// A release that has been used is no say over a later requirement.
-	primary.node.Replication().Require(replica.incarnation())
-	release()
-	writer.expectHeld("SET a 4")
-}
-
-func TestRequirementHoldsBeforeAnyReplicaHasCome(t *testing.T) {
-	t.Parallel()
-	primary, replica := start(t, ""), start(t, "")
-	primary.node.Replication().Require(replica.incarnation())
-	primary.expectHeld("SET a 1")
-	replica.ok("REPLICAOF " + hostPort(primary.addr))
-	primary.reads("OK")
-}
-
-func TestDeposedPrimaryAcknowledgesNothingMore(t *testing.T) {
-	for _, releases := range []bool{true, false} {
-		t.Run(fmt.Sprint("release ", releases), func(t *testing.T) {
-			t.Parallel()
-			old, heir, link := pair(t, "", "")
-			release, writer, back := old.node.Replication().Require(heir.incarnation()), old.another(), newProxy(t, "")
-			link.aim("")
-			writer.expectHeld("SET lost 1")
-			heir.ok("REPLICAOF NO ONE", "SET kept 1")
-			if old.ok("REPLICAOF " + hostPort(back.addr)); releases {
-				release()
-			}
-			writer.reads("no longer the primary")
-
-			back.aim(heir.addr)
-			heir.expectCopies(old)
-			heir.ok("SET later 1")
-			heir.awaitAcks(1)
-		})
-	}
-}
-
-func TestReplicaRefusesAnEarlierEpoch(t *testing.T) {
-	t.Parallel()
-	logged := inFolder(t) + withLog
-	old, replica, link := pair(t, "", logged)
-	heir := start(t, replicaOf(old.addr))
-	heir.catchUp(old)
-	heir.ok("REPLICAOF NO ONE", "SET a 1")
-	link.aim(heir.addr)
-	heir.expectCopies(replica)
-	heir.node.Replication().SetEpoch(7)
-	heir.expectCopies(replica)
-	heir.await("sync_partial_ok", "2")
-	replica.catchUp(heir)
-
-	replica.shutDown()
-	old.ok("SET stale 1")
-	replica = start(t, logged+replicaOf(old.addr))
-	replica.await("master_link_error", "epoch 7")
-	replica.expectData(heir.data())
-
-	// One that was told the epoch just before it rose must ask again.
-	late := heir.another()
-	late.Do("REPLCONF", "quoit", "1", "incarnation", fakeID)
-	heir.node.Replication().SetEpoch(8)
-	late.send("PSYNC ? -1")
-	late.reads("epoch")
 }

@@ -47,7 +47,9 @@ func (f family) extend(c *command.Call, args [][]byte) error {
 	if len(args) < 4 || !command.Is(args[2], upstream.IncarnationOption) || !upstream.IsID(string(args[3])) {
 		return command.ErrSyntax
 	}
-	c.Reply.BulkString(f.Extend(f.Wishes(c.Client), string(args[3])).Text())
+	wishes := f.Wishes(c.Client)
+	wishes.RefusesCopy = len(args) >= 6 && command.Is(args[4], upstream.CopyOption) && command.Is(args[5], "no")
+	c.Reply.BulkString(f.Extend(wishes, string(args[3])).Text())
 	return nil
 }
 

@@ -43,6 +43,9 @@ func isHost(text []byte) bool {
 }
 
 func (f family) replicaOf(c *command.Call) error {
+	if f.Governed() {
+		return command.Error("ERR REPLICAOF not allowed in cluster mode.")
+	}
 	if command.Is(c.Args[1], "no") && command.Is(c.Args[2], "one") {
 		c.Reply.OK()
 		return f.Promote(c.Tx)
@@ -78,6 +81,9 @@ func (f family) psync(c *command.Call) error {
 }
 
 func (f family) failover(c *command.Call) error {
+	if f.Governed() {
+		return replication.ErrFailoverInCluster
+	}
 	if len(c.Args) == 2 && command.Is(c.Args[1], "abort") {
 		c.Reply.OK()
 		return f.AbortFailover(c.Tx)

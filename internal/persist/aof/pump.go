@@ -74,11 +74,14 @@ func (p *pump) run() {
 	for !p.stopping {
 		select {
 		case <-p.pokes:
+			p.turns.Add(1)
 			p.turn()
 		case request := <-p.requests:
+			p.turns.Add(1)
 			request(p)
 			p.poke()
 		}
+		p.turns.Add(1)
 	}
 }
 

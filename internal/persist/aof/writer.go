@@ -74,6 +74,8 @@ type Writer struct {
 	requests  chan func(*pump)
 	stopped   chan struct{}
 	rewriting atomic.Bool
+	// turns counts the starts and the ends of the goroutine's spells of work.
+	turns atomic.Uint64
 
 	mu     sync.Mutex
 	orders orders
@@ -164,6 +166,13 @@ func (w *Writer) Status() Status {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.status
+}
+
+// Turn returns a number for the spell of work that the writer is in, if it is busy. A disk
+// that has stalled keeps it in the same one.
+func (w *Writer) Turn() (number uint64, busy bool) {
+	number = w.turns.Load()
+	return number, number%2 == 1
 }
 
 // WaitSynced returns nil once the log is durable up to a journal offset. It asks for

@@ -86,3 +86,7 @@ type Report struct {
 	// DiskFailing says that the log's last write or sync failed, or that one has taken 5 s.
 	DiskFailing bool
 }
+
+func (r Role) String() string {
+	return [...]string{Idle: "idle", Primary: "primary", Replica: "replica"}[r]
+}

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"strconv"
 	"strings"
+
+	"github.com/quoitdb/quoit/internal/remote"
 )
 
 // Quoit's extension starts with REPLCONF quoit 1 incarnation ID, which other servers
@@ -13,7 +15,12 @@ const (
 	ExtensionOption   = "quoit"
 	ExtensionVersion  = "1"
 	IncarnationOption = "incarnation"
+	// CopyOption, with the value no, asks for ErrNeedsCopy in place of a full sync.
+	CopyOption = "copy"
 )
+
+// ErrNeedsCopy is the answer to a replica that wants no full sync, and cannot do without.
+const ErrNeedsCopy remote.Refusal = "NOCONTINUE Only a full sync can bring this replica up to date"
 
 // Description is what a primary says of itself. One that says nothing has the zero value.
 type Description struct {
@@ -25,7 +32,11 @@ type Description struct {
 	ID, FormerID string
 	// FormerOffset is the length of that one's stream where this one took over.
 	FormerOffset int64
-	Epoch        uint64
+	// Shard and Epoch are those of its stream's last marker. Leads says that it is that epoch's
+	// primary now.
+	Shard string
+	Epoch uint64
+	Leads bool
 	// BeganEmpty is set if it is known to have started with no data, and to have
 	// been given none by another server.
 	BeganEmpty bool
@@ -35,18 +46,24 @@ type Description struct {
 func (d Description) Text() string {
 	return "run_id:" + d.Incarnation + "\r\nmaster_replid:" + d.ID + "\r\nmaster_replid2:" + d.FormerID +
 		"\r\nsecond_repl_offset:" + strconv.FormatInt(d.FormerOffset+1, 10) +
-		"\r\nepoch:" + strconv.FormatUint(d.Epoch, 10) + "\r\nbegan_empty:" + strconv.FormatBool(d.BeganEmpty) + "\r\n"
+		"\r\nepoch:" + strconv.FormatUint(d.Epoch, 10) + "\r\nbegan_empty:" + strconv.FormatBool(d.BeganEmpty) +
+		"\r\nshard:" + d.Shard + "\r\nleads:" + strconv.FormatBool(d.Leads) + "\r\n"
 }
 
 func (l *Link) describe() error {
 	if l.options.Incarnation != "" {
-		reply, err := l.conn.Do("REPLCONF", ExtensionOption, ExtensionVersion, IncarnationOption, l.options.Incarnation)
+		request := []string{"REPLCONF", ExtensionOption, ExtensionVersion, IncarnationOption, l.options.Incarnation}
+		if l.options.RefusesCopy {
+			request = append(request, CopyOption, "no")
+		}
+		reply, err := l.conn.Do(request...)
 		if err != nil {
 			return err
 		}
 		if fields := ParseInfo(reply.Text); !reply.IsError() && fields["epoch"] != "" {
 			l.Primary = describedBy(fields)
 			l.Primary.Extended, l.Primary.BeganEmpty = true, fields["began_empty"] == "true"
+			l.Primary.Shard, l.Primary.Leads = fields["shard"], fields["leads"] == "true"
 			l.Primary.Epoch, err = strconv.ParseUint(fields["epoch"], 10, 64)
 			return err
 		}

@@ -36,6 +36,8 @@ type Options struct {
 	Port, IP string
 	// Incarnation, unless empty, offers Quoit's extension in that process's name.
 	Incarnation string
+	// RefusesCopy asks a primary that has the extension not to start a full sync.
+	RefusesCopy bool
 	// SpillDir takes what arrives of the stream while the dump still does.
 	SpillDir string
 }
