@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/quoitdb/quoit/internal/slot"
 	"github.com/quoitdb/quoit/internal/store"
 	"github.com/quoitdb/quoit/internal/store/storetest"
 )
@@ -17,6 +18,8 @@ type place struct {
 	db   int
 	name string
 }
+
+func (p place) slot() slot.ID { return slot.Of([]byte(p.name)) }
 
 type value struct {
 	text       string
@@ -39,10 +42,13 @@ func newModel(t *testing.T) *model {
 	return &model{t, ks, tx, map[place]value{}, rand.New(rand.NewPCG(7, 7))}
 }
 
-// pick opens a random key. Some names and values are long enough for wide records.
+// pick opens a random key. Some share a slot, and some names and values are long enough for wide records.
 func (m *model) pick() (place, *store.Entry) {
 	n := m.random.IntN(600)
 	p := place{m.random.IntN(modelDatabases), fmt.Sprint("k", n) + strings.Repeat("x", n%50/49*300)}
+	if n%4 == 0 {
+		p.name += fmt.Sprint("{", n%24, "}")
+	}
 	m.tx.Select(p.db)
 	e, err := m.tx.Write([]byte(p.name), store.String, "test")
 	if err != nil {
@@ -96,7 +102,23 @@ func (m *model) change() {
 	m.values[p] = v
 }
 
+// someSlots returns about a third of them.
+func (m *model) someSlots() slot.Set {
+	ranges := make([]slot.Range, 60)
+	for i := range ranges {
+		first := slot.ID(m.random.IntN(slot.Count))
+		ranges[i] = slot.Range{First: first, Last: min(first+slot.ID(m.random.IntN(200)), slot.Count-1)}
+	}
+	return slot.NewSet(ranges...)
+}
+
 func (m *model) changeDatabases() {
+	if m.random.IntN(3) == 0 {
+		slots := m.someSlots()
+		m.tx.DropSlots(slots)
+		maps.DeleteFunc(m.values, func(p place, _ value) bool { return slots.Has(p.slot()) })
+		return
+	}
 	a, b := m.random.IntN(modelDatabases), m.random.IntN(modelDatabases)
 	if a == b {
 		m.tx.Flush(a)
@@ -158,11 +180,7 @@ func TestKeyspaceFollowsAMap(t *testing.T) {
 			m.change()
 		}
 		m.advance(m.random.Int64N(500))
-		m.idle(func() {
-			for sweeper := (store.Sweeper{}); !sweeper.Step(m.tx).Done; {
-				m.tx.Commit()
-			}
-		})
+		m.sweep()
 		for db := range modelDatabases {
 			m.checkDatabase(db)
 		}

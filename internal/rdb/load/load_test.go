@@ -43,8 +43,7 @@ func sealed(parts ...string) []byte {
 
 // loadFrom returns the open transaction of a new keyspace, after a load.
 func loadFrom(t testing.TB, r io.Reader, o Options) (*store.Tx, Result, error) {
-	ks := store.New(16, 4)
-	t.Cleanup(ks.Close)
+	ks := storetest.Keyspace(t, 16, 4)
 	tx := ks.NewTx(storetest.Unobserved{})
 	tx.SetClock(nowMs)
 	o.NowMs = nowMs
@@ -78,6 +77,10 @@ var sample = sealed(redis8,
 	deadline(nowMs-1), stringKey("expired", "c"),
 	"\x02", text("empty"), "\x00",
 	selectDB, "\x03", "\xfd\x00\x00\x00\x7f", "\x04", "\xc0\x07", "\x01", text("f"), text("v"))
+
+func TestWithATableForEachSlot(t *testing.T) {
+	storetest.RunSlotted(t, TestOpcodes, TestRefusals, TestValuesAcrossBatches, TestAFalseHintLeavesNoMemory, TestLoadedDeadlinesAreSwept)
+}
 
 func TestOpcodes(t *testing.T) {
 	var progress Progress
@@ -231,8 +234,7 @@ func TestAFalseHintLeavesNoMemory(t *testing.T) {
 		keys.WriteString(stringKey(fmt.Sprint("key:", i), "value"))
 	}
 	usedBytes := func(hint uint64) int64 {
-		ks := store.New(1, 1)
-		defer ks.Close()
+		ks := storetest.Keyspace(t, 1, 1)
 		if _, err := Into(t.Context(), ks, bytes.NewReader(sealed(redis8, "\xfb", length(hint), "\x00", keys.String())), Options{}); err != nil {
 			t.Fatal(err)
 		}

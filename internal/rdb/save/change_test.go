@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/quoitdb/quoit/internal/slot"
 	"github.com/quoitdb/quoit/internal/store"
 	"github.com/quoitdb/quoit/internal/store/hash"
 	"github.com/quoitdb/quoit/internal/store/list"
@@ -80,6 +81,9 @@ func (w *world) change(rarity int) {
 			} else {
 				w.tx.Swap(a, b)
 			}
+		case w.oneIn(5 * rarity):
+			first := slot.ID(w.random.IntN(slot.Count / 2))
+			w.tx.DropSlots(slot.Set{{First: first, Last: first + slot.ID(w.random.IntN(slot.Count/4))}})
 		case w.oneIn(rarity):
 			w.changeKey(kind)
 		default:

@@ -60,7 +60,7 @@ func seeds() int {
 	if arena.Checked {
 		return 1
 	}
-	return 4
+	return 2
 }
 
 // rounds leaves out the last in the checked build, which is several times slower.

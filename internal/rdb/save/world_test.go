@@ -40,8 +40,7 @@ func newWorld(t testing.TB, seed uint64, settings ...string) *world {
 	if err := cfg.LoadArgs(append([]string{"--dir", t.TempDir()}, settings...), nil); err != nil {
 		t.Fatal(err)
 	}
-	w := &world{t: t, ks: store.New(databases, 1), random: rand.New(rand.NewPCG(seed, seed))}
-	t.Cleanup(w.ks.Close)
+	w := &world{t: t, ks: storetest.Keyspace(t, databases, 1), random: rand.New(rand.NewPCG(seed, seed))}
 	w.tx = w.ks.NewTx(storetest.Unobserved{})
 	w.tx.SetClock(storetest.NowMs)
 	w.source = save.NewSource(w.ks, cfg, func() [][]byte { return w.functions })

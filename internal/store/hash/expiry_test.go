@@ -26,8 +26,7 @@ type world struct {
 }
 
 func newWorld(t *testing.T) *world {
-	w := &world{t: t, ks: store.New(1, 1)}
-	t.Cleanup(w.ks.Close)
+	w := &world{t: t, ks: storetest.Keyspace(t, 1, 1)}
 	w.tx = w.ks.NewTx(w)
 	w.tx.SetClock(storetest.NowMs)
 	w.tx.WaitOpen()
@@ -197,6 +196,10 @@ func (m *timedModel) checkSwept() {
 	if stats := m.tx.Stats(0); stats.WithTimedFields != timedKeys || stats.Keys != 2*min(len(m.fields), 1) {
 		m.t.Fatalf("%+v with %d fields; want %d keys with deadlines", stats, len(m.fields), timedKeys)
 	}
+}
+
+func TestWithATableForEachSlot(t *testing.T) {
+	storetest.RunSlotted(t, TestFieldsThatExpireTogetherGoInBoundedSteps, TestExpiryInAReadIsAChangeOfItsOwn)
 }
 
 func TestDeadlinesFollowAMap(t *testing.T) {
