@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -26,6 +27,8 @@ type Applier struct {
 
 	// relay is nil unless the stream is a primary's.
 	relay *relay
+	// importing is nil unless the stream is another shard's.
+	importing context.Context
 }
 
 // NewApplier returns one for a log. The engine need not have started.
@@ -187,6 +190,8 @@ func (a *Applier) runRequest(r *request, raw []byte) (err error) {
 	c := a.owner
 	a.lock(r)
 	switch {
+	case a.importing != nil && a.importRefusal() != nil:
+		err = a.importRefusal()
 	case a.relay != nil && a.relay.Context.Err() != nil:
 		err = a.relay.Context.Err()
 	case c.multi != nil:
@@ -221,7 +226,10 @@ func (a *Applier) lock(r *request) {
 				continue
 			}
 		}
-		if a.tx.HoldAny(); a.relay == nil || !a.yieldIfHalted(a.relay.Context, changes) {
+		switch a.tx.HoldAny(); {
+		case a.relay != nil && a.yieldIfHalted(a.relay.Context, changes):
+		case a.importing != nil && a.yieldToPrimary():
+		default:
 			return
 		}
 	}
@@ -252,6 +260,9 @@ func (a *Applier) endQueue() {
 func (a *Applier) repeat(cmd *command.Command, args [][]byte) error {
 	failure := a.failureOf(cmd, args)
 	if failure == "" {
+		if a.importing != nil && cmd.Spec != &spec.Select {
+			a.tx.JournalReplayed(args...)
+		}
 		return nil
 	}
 	switch command.Error(failure) {

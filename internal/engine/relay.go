@@ -80,15 +80,19 @@ func (a *Applier) publishRelay(consumedBytes int) {
 // must wait: until loading ends, or a pause that covers them. As in Redis, a pause of
 // writes covers the stream's writes, but not its pings or a full sync.
 func (a *Applier) yieldIfHalted(ctx context.Context, streamWrite bool) bool {
-	const haltPoll = 5 * time.Millisecond
 	c, p := a.engine.conditions.Load(), a.engine.currentPause()
 	if (c == nil || !c.loading) && (p == nil || !p.all && !streamWrite) || ctx.Err() != nil {
 		return false
 	}
+	a.yield()
+	return true
+}
+
+func (a *Applier) yield() {
+	const haltPoll = 5 * time.Millisecond
 	a.tx.Commit()
 	a.tx.Announce()
 	time.Sleep(haltPoll)
-	return true
 }
 
 // Replace swaps the data for a staged keyspace's, and the functions for those of a

@@ -12,6 +12,14 @@ func (tx *Tx) Journal(args ...[]byte) {
 	}
 }
 
+// JournalReplayed is Journal for a replaying Tx whose changes are new to this server's stream.
+// No reply waits for them, so their keys must be out of reach until the gate has passed.
+func (tx *Tx) JournalReplayed(args ...[]byte) {
+	if tx.ks.journal.Writing() {
+		tx.effects.Add(tx.db, args...)
+	}
+}
+
 // Forward journals a command that changes no data, such as PUBLISH, if the journal
 // has replicas. No reply waits for it.
 func (tx *Tx) Forward(args ...[]byte) {
