@@ -65,7 +65,8 @@ func Register(t *command.Table, cfg *config.Config, cluster Cluster, costs Costs
 	t.Add(&spec.ClusterCountKeysInSlot, countKeysInSlot).Open()
 	t.Add(&spec.ClusterGetKeysInSlot, getKeysInSlot).Open()
 	t.Add(&spec.ClusterSlotStats, f.slotStats).Open()
-	t.Add(&spec.ClusterSyncSlots, func(*command.Call) error {
+	t.Add(&spec.ClusterSyncSlots, func(c *command.Call) error {
+		c.Client.Closing = true // as Redis does, since what follows may be a stream
 		return command.Error("ERR CLUSTER SYNCSLOTS subcommands are only allowed for internal clients")
 	})
 }
