@@ -84,55 +84,13 @@ func (c Change) apply(d *draft) error {
 	return c.GroupChange.apply(d)
 }
 
-// Receipt tells a node what became of a proposal, however it has come by the map.
-type Receipt struct {
-	// Seq counts the node's proposals. Nonce tells apart two that were given one number.
-	Seq, Nonce uint64
-	Refusal    Refusal `json:",omitempty"`
-}
-
-// Proposal is an entry of the vote. It counts only if its Seq follows that of its node's
-// Receipt, so it may be sent any number of times.
-type Proposal struct {
-	From       NodeID
-	Seq, Nonce uint64
-	Change     Change
-}
-
-// Apply returns the map after the entry of some index. The proposal may be nil.
-func (m *Map) Apply(index uint64, p *Proposal) *Map {
-	if p == nil || m.Node(p.From) == nil || m.Node(p.From).Receipt.Seq+1 != p.Seq {
-		next := *m
-		next.Index = index
-		return &next
-	}
-	receipt := Receipt{Seq: p.Seq, Nonce: p.Nonce}
-	d, err := m.draft(p.Change)
-	if err != nil {
-		d, receipt.Refusal = newDraft(m), Refusal(err.Error())
-	}
-	if d.Node(p.From) != nil {
-		d.editNode(p.From).Receipt = receipt
-	}
-	d.Index = index
-	return &d.Map
-}
-
 // Try returns the map that a change would make. That is m itself if the state already holds.
 func (m *Map) Try(change Change) (*Map, error) {
-	d, err := m.draft(change)
-	if err != nil || !d.changed {
+	d := newDraft(m)
+	if err := change.apply(d); err != nil || !d.changed {
 		return m, err
 	}
 	return &d.Map, nil
-}
-
-func (m *Map) draft(change Change) (*draft, error) {
-	if err := m.refusal(change); err != nil {
-		return nil, err
-	}
-	d := newDraft(m)
-	return d, change.apply(d)
 }
 
 // draft is a map in the making. It shares its records with the last, so each is copied to

@@ -12,7 +12,7 @@ type Group struct {
 
 	// Weight only grows, chiefly by the nodes that the group takes in.
 	Weight uint64
-	// KeysWeight is what Weight was after it last took in a group that held keys.
+	// KeysWeight is what Weight was after the last merge in which either side held keys.
 	KeysWeight uint64 `json:",omitempty"`
 	// Absorbed has, in order, the clusters that have become part of this one.
 	Absorbed []ClusterID `json:",omitempty"`
@@ -32,6 +32,11 @@ type Voter struct {
 	Node NodeID
 	// Learner is one that is catching up, and does not count yet.
 	Learner bool `json:",omitempty"`
+}
+
+// LoneGroup returns the group of a node that is alone.
+func LoneGroup(node NodeID) Group {
+	return Group{Term: 1, Voters: []Voter{{Seat: 1, Node: node}}, LastSeat: 1, Weight: 1}
 }
 
 // Voter returns a node's seat, if it has one.
@@ -62,6 +67,12 @@ func (c GroupChange) apply(d *draft) error {
 	switch {
 	case c.Reseat != nil:
 		return c.Reseat.apply(d)
+	case c.Dissolve != nil:
+		return c.Dissolve.apply(d)
+	case c.Absorb != nil:
+		return c.Absorb.apply(d)
+	case c.Thaw != nil:
+		return c.Thaw.apply(d)
 	}
 	return errUnknownChange
 }
@@ -111,5 +122,33 @@ func (m *Map) releases(id NodeID) error {
 	return nil
 }
 
-// refusal returns why the group takes no such change at present, or nil.
-func (*Group) refusal(Change) error { return nil }
+// Forgets returns the nodes that a change would remove.
+func (c Change) Forgets() (nodes []NodeID) {
+	if c.Forget != nil {
+		nodes = append(nodes, c.Forget.Node)
+	}
+	for _, step := range c.Batch {
+		nodes = append(nodes, step.Forgets()...)
+	}
+	return nodes
+}
+
+// recoveryStep is more than any count can have grown since a map that is recovered.
+const recoveryStep = 1 << 24
+
+// Recovered returns the map of a new cluster that has absorbed this one, with one voter.
+// Those who adopt it may have seen later maps, so their shards' counts leap ahead.
+func (m *Map) Recovered(cluster ClusterID, voter NodeID) *Map {
+	d := newDraft(m)
+	d.Cluster, d.Group = cluster, LoneGroup(voter)
+	d.Weight, d.Declined = m.Weight+recoveryStep, m.Declined
+	d.Absorbed = sortedUnion(m.Absorbed, []ClusterID{m.Cluster})
+	d.abortMoves(func(*Move) bool { return true }, "the cluster has been recovered")
+	for _, old := range m.Shards {
+		s := d.editShard(old.ID)
+		// A move that seems to be under way may have committed, and then the target's keys
+		// are the only ones. So aborting it here deletes nothing.
+		s.Epoch, s.Version, s.Trash = old.Epoch+recoveryStep, old.Version+recoveryStep, old.Trash
+	}
+	return &d.Map
+}

@@ -66,6 +66,8 @@ type Node struct {
 	Address
 	// Receipt is that of its last proposal.
 	Receipt Receipt
+	// Resets counts its soft resets, to tell which of two clusters has its latest record.
+	Resets uint64 `json:",omitempty"`
 }
 
 // Member is a process that holds every write whose effect has left its shard.
