@@ -161,6 +161,9 @@ func (m *Machine) Leave(now time.Duration) {
 	m.Tick(now)
 }
 
+// Stay undoes Leave.
+func (m *Machine) Stay() { m.leaving = false }
+
 // Left reports whether stopping would interrupt nothing that waiting could spare.
 func (m *Machine) Left() bool {
 	if m.lead != nil {

@@ -1,0 +1,189 @@
+package cluster
+
+import (
+	"cmp"
+	"math"
+	"time"
+
+	"github.com/quoitdb/quoit/internal/cluster/mover"
+	"github.com/quoitdb/quoit/internal/control/peer"
+	"github.com/quoitdb/quoit/internal/control/shard"
+	"github.com/quoitdb/quoit/internal/control/topology"
+	"github.com/quoitdb/quoit/internal/slot"
+	"github.com/quoitdb/quoit/internal/store"
+)
+
+const (
+	// patience is how much longer than cluster-node-timeout clients wait for a shard to have a primary.
+	patience     = 2 * time.Second
+	loadInterval = time.Second
+)
+
+// guard hosts the node's part in its shard, and keeps the engine's routes and lease true.
+type guard struct {
+	*actor
+	post *peer.Post[shard.Message]
+	view view
+	// machine and mover are nil until the data is loaded.
+	machine *shard.Machine
+	mover   *mover.Mover
+
+	// stance, held and the view make the routes, which are outdated if one has changed.
+	stance   stance
+	held     slot.Set
+	outdated bool
+	// leaseUntil is the engine's. waitingSince is when clients began to wait, or 0.
+	leaseUntil, waitingSince time.Duration
+	loadSentAt               time.Duration
+	waits                    []*wait
+}
+
+// stance is what the routes need of the shard's state.
+type stance struct {
+	leads, leased, changing bool
+	// lapsed is set once clients have waited long enough for a lease or a promotion.
+	lapsed bool
+}
+
+func (c *Cluster) startGuard() {
+	g := &c.guard
+	g.outdated = true
+	g.post = peer.NewPost(c.Port, peer.Heartbeats, func(message shard.Message) {
+		g.offer(c.withMachine(func(m *shard.Machine, now time.Duration) { m.Step(now, message) }))
+	})
+	c.config.OnChange(func() error {
+		g.do(func(now time.Duration) {
+			g.outdated = true
+			c.publish(now)
+		})
+		return nil
+	}, "cluster-require-full-coverage", "cluster-preferred-endpoint-type")
+	c.goroutines.Go(func() { g.run(c.ctx, shard.TickInterval, c.tickGuard) })
+}
+
+// Serve starts the node's part in its shard, once the data is loaded.
+func (c *Cluster) Serve() {
+	c.guard.do(func(now time.Duration) {
+		c.goroutines.Go(c.runAgent)
+		c.startMachines(now)
+		c.setMap(now, c.guard.view.self, c.guard.view.Map)
+	})
+}
+
+func (c *Cluster) startMachines(now time.Duration) {
+	g := &c.guard
+	g.machine = shard.New(shard.Options{
+		Self: topology.Member{Node: g.view.self, Incarnation: c.Replication.Member()}, Settings: c.shardSettings,
+		Send: func(to topology.NodeID, message shard.Message) {
+			if addr := c.gossip.BusAddr(to); addr != "" {
+				g.post.Send(addr, message)
+			}
+		},
+		Propose: func(change topology.Change) {
+			c.voter.do(func(now time.Duration) { c.voter.machine.Propose(now, change, nil) })
+		},
+		VoteReachable: func() bool { return c.voter.status.Load().reachable },
+		Report:        c.Replication.Report, Log: c.log,
+	}, now)
+}
+
+func (c *Cluster) shardSettings() shard.Settings {
+	s := shard.Settings{
+		Timeout: c.timeout(), Async: c.config.String("replica-acks").Load() == "none", TLS: c.config.Bool("tls-replication").Load(),
+	}
+	// Redis Cluster ignores replica-priority, so 0 does not rule a replica out.
+	if !c.config.Bool("cluster-replica-no-failover").Load() {
+		s.Priority = int(c.config.Int("replica-priority").Load())
+		s.Priority = cmp.Or(s.Priority, math.MaxInt32)
+	}
+	return s
+}
+
+// withMachine makes a task of an event for the shard's machine.
+func (c *Cluster) withMachine(event func(*shard.Machine, time.Duration)) task {
+	return func(now time.Duration) {
+		if m := c.guard.machine; m != nil {
+			event(m, now)
+		}
+		c.publish(now)
+	}
+}
+
+func (c *Cluster) tickGuard(now time.Duration) {
+	c.withMachine((*shard.Machine).Tick)(now)
+	if g := &c.guard; now-g.loadSentAt >= loadInterval {
+		g.loadSentAt = now
+		c.gossip.SetLoad(c.load())
+	}
+}
+
+func (c *Cluster) setMap(now time.Duration, self topology.NodeID, m *topology.Map) {
+	g := &c.guard
+	renamed := self != g.view.self
+	g.view.self, g.view.Map, g.outdated = self, m, true
+	if renamed && g.machine != nil {
+		c.startMachines(now)
+	}
+	c.withMachine(func(machine *shard.Machine, now time.Duration) { machine.SetMap(now, m) })(now)
+}
+
+// publish ends each event, by passing on all that follows from it. A lease never covers
+// routes that it was not given for: it is shortened before they change, and lengthened after.
+func (c *Cluster) publish(now time.Duration) {
+	g := &c.guard
+	var state shard.State
+	if g.machine != nil {
+		state = g.machine.State()
+	}
+	c.setLease(min(g.leaseUntil, state.LeaseUntil))
+	if next := c.stanceOf(state, now); next != g.stance || g.outdated {
+		g.stance, g.outdated = next, false
+		c.route()
+		if g.mover != nil {
+			g.mover.SetMap(g.view.Map, state.Leads)
+		}
+	}
+	c.setLease(state.LeaseUntil)
+	c.agent.order(state.Orders)
+	g.reviewWaits(now)
+}
+
+func (c *Cluster) setLease(until time.Duration) {
+	if until != c.guard.leaseUntil && c.ctx.Err() == nil {
+		c.guard.leaseUntil = until
+		c.Engine.SetLease(until)
+	}
+}
+
+func (c *Cluster) stanceOf(state shard.State, now time.Duration) stance {
+	g := &c.guard
+	s := stance{leads: state.Leads, leased: now < state.LeaseUntil, changing: state.Changing}
+	if s.leased || !s.changing && !g.view.isPrimary() {
+		g.waitingSince = 0
+	} else if g.waitingSince == 0 {
+		g.waitingSince = now
+	}
+	s.lapsed = g.waitingSince != 0 && now-g.waitingSince > c.timeout()+patience
+	return s
+}
+
+func (v *view) isPrimary() bool {
+	own := v.ShardOf(v.self)
+	return own != nil && own.Primary == v.self
+}
+
+// hold makes the clients of some slots wait, and those of others go on. It returns once no
+// command is running under the earlier routes.
+func (c *Cluster) hold(slots slot.Set) {
+	routed := make(chan struct{})
+	c.guard.do(func(now time.Duration) {
+		c.guard.held, c.guard.outdated = slots, true
+		c.publish(now)
+		close(routed)
+	})
+	select {
+	case <-routed:
+		c.Engine.Exclusively(func(*store.Tx) {})
+	case <-c.ctx.Done():
+	}
+}
