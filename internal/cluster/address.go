@@ -23,7 +23,7 @@ func (c *Cluster) address(known *topology.Node) topology.Address {
 		Hostname: text("cluster-announce-hostname"), Name: text("cluster-announce-human-nodename"),
 		Port:    cmp.Or(number("cluster-announce-port"), number("port")),
 		TLSPort: cmp.Or(number("cluster-announce-tls-port"), number("tls-port")),
-		BusPort: cmp.Or(number("cluster-announce-bus-port"), c.BusPort()),
+		BusPort: cmp.Or(number("cluster-announce-bus-port"), int(c.busPort.Load())),
 		Machine: machine, Zone: text("cluster-zone"),
 		Stays: !c.config.Bool("cluster-allow-replica-migration").Load(), Barrier: number("cluster-migration-barrier"),
 	}

@@ -130,7 +130,7 @@ func (c *Cluster) refusalAt(addr string, since time.Time) error {
 
 // Reset makes the node a cluster of its own, with no slots. A replica drops its copy.
 func (c *Cluster) Reset(hard bool, done func(error)) {
-	wasReplica := c.Engine.IsReplica()
+	wasReplica := c.IsReplica()
 	afterwards := func(err error) {
 		if err != nil || !wasReplica {
 			done(err)

@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/quoitdb/quoit/internal/cluster/mover"
 	"github.com/quoitdb/quoit/internal/config"
 	"github.com/quoitdb/quoit/internal/control/gossip"
 	"github.com/quoitdb/quoit/internal/control/peer"
@@ -39,8 +40,6 @@ type Options struct {
 	Snapshots   *save.Source
 	Replication Replication
 	Port        *peer.Port
-	// BusPort returns the number of the port that is listened on for other nodes.
-	BusPort func() int
 	// Fail stops the server, if the cluster's state can no longer be kept.
 	Fail func(error)
 }
@@ -48,9 +47,11 @@ type Options struct {
 // Cluster is one node's part in one. Any goroutine may use it, and only Open and Close wait.
 type Cluster struct {
 	Options
-	config *config.Config
-	log    *slog.Logger
-	gossip *gossip.Gossip
+	config  *config.Config
+	log     *slog.Logger
+	gossip  *gossip.Gossip
+	mover   *mover.Mover
+	busPort atomic.Int64
 
 	ctx        context.Context
 	cancel     context.CancelFunc
@@ -70,49 +71,96 @@ type view struct {
 	*topology.Map
 	// up says that clients are served.
 	up bool
+	// isReplica stays as it was when the node is forgotten.
+	isReplica bool
 }
 
-// New returns a Cluster that does nothing until Open.
+func (v *view) follow(self topology.NodeID, m *topology.Map) {
+	if v.self, v.Map = self, m; m.Node(self) != nil {
+		v.isReplica = !v.isPrimary()
+	}
+}
+
+func (v *view) isPrimary() bool {
+	own := v.ShardOf(v.self)
+	return own != nil && own.Primary == v.self
+}
+
+// New returns a Cluster that does nothing until Open. The engine must not have started.
 func New(options Options) *Cluster {
 	c := &Cluster{Options: options, config: options.Engine.Config, log: options.Engine.Log}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
 	c.voter.actor, c.guard.actor, c.agent.wake = newActor(), newActor(), make(chan struct{}, 1)
+	c.mover = mover.New(mover.Options{
+		Engine: c.Engine, Snapshots: c.Snapshots, Port: c.Port, Self: c.Self, BusAddr: c.BusAddr,
+		Propose: c.insist, VoteReachable: c.voteReachable, Hold: c.hold, Log: c.log,
+	})
 	return c
 }
 
-// Open reads the node's state, and starts to vote and to gossip. The ports must be known.
+// Open reads the node's state. It must come before any client is served.
 func (c *Cluster) Open(storage votes.Storage) error {
 	if err := c.openVotes(storage); err != nil {
 		return err
 	}
-	first := &view{self: c.voter.machine.Self(), Map: c.voter.machine.Map()}
-	c.view.Store(first)
-	c.guard.view = *first
+	first := &c.guard.view
+	first.follow(c.voter.machine.Self(), c.voter.machine.Map())
+	c.view.Store(new(*first))
 	c.Port.SetSelf(first.self)
 	c.gossip = gossip.Start(gossip.Options{
 		Port: c.Port, Self: first.self, Timeout: c.timeout, Log: c.log,
 		Changed: func() { c.guard.do(func(time.Duration) { c.guard.outdated = true }) },
 	})
 	c.gossip.SetMap(first.Map)
-	c.startVoter()
-	c.startGuard()
+	c.openPosts()
 	return nil
 }
 
-// Close stops a Cluster that has been opened. From then on the engine serves no slot.
+func (c *Cluster) openPosts() {
+	v, g := &c.voter, &c.guard
+	v.post = peer.NewPost(c.Port, peer.Votes, func(message votes.Message) {
+		v.offer(func(now time.Duration) { v.machine.Step(now, message) })
+	})
+	g.post = peer.NewPost(c.Port, peer.Heartbeats, func(message shard.Message) {
+		g.offer(c.withMachine(func(m *shard.Machine, now time.Duration) { m.Step(now, message) }))
+	})
+}
+
+// Start begins to vote and to gossip, once the node listens for others on a port.
+func (c *Cluster) Start(busPort int) {
+	c.busPort.Store(int64(busPort))
+	c.startVoter()
+	c.startGuard()
+}
+
+// Close stops the node's part, and closes its port.
 func (c *Cluster) Close() {
 	c.cancel()
-	c.Engine.SetLease(0)
-	c.gossip.Close()
-	c.voter.post.Close()
-	c.guard.post.Close()
+	c.goroutines.Go(func() {
+		c.mover.Close()
+		if c.gossip != nil {
+			c.gossip.Close()
+			c.voter.post.Close()
+			c.guard.post.Close()
+		}
+		c.Port.Close()
+	})
 }
 
 // Wait returns when its goroutines have ended. It comes after the engine's Close, since
 // one may be waiting for a script.
-func (c *Cluster) Wait() {
-	c.goroutines.Wait()
-	c.guard.closeMover()
+func (c *Cluster) Wait() { c.goroutines.Wait() }
+
+// Mover returns the node's part in moving slots.
+func (c *Cluster) Mover() *mover.Mover { return c.mover }
+
+// IsReplica reports whether the node is one, or was when it was forgotten.
+func (c *Cluster) IsReplica() bool { return c.view.Load().isReplica }
+
+// Address returns what the node says of itself.
+func (c *Cluster) Address() topology.Address {
+	v := c.view.Load()
+	return c.address(v.Node(v.self))
 }
 
 // Self returns the node's id.
@@ -145,10 +193,12 @@ func (c *Cluster) Traffic() peer.Traffic { return c.Port.Traffic() }
 func (c *Cluster) BusAddr(id topology.NodeID) string { return c.gossip.BusAddr(id) }
 
 func (c *Cluster) load() gossip.Load {
-	return gossip.Load{Keys: int64(c.Engine.Keyspace.RoughlyKeys()), Offset: uint64(max(c.Replication.Report().Position.Offset, 0))}
+	return gossip.Load{Keys: c.Engine.Keyspace.RoughKeys(), Offset: uint64(max(c.Replication.Report().Position.Offset, 0))}
 }
 
-func (c *Cluster) hasFailed(id topology.NodeID) bool { return c.gossip.Health(id).State == gossip.Failed }
+func (c *Cluster) hasFailed(id topology.NodeID) bool {
+	return c.gossip.Health(id).State == gossip.Failed
+}
 
 // timeout returns cluster-node-timeout, within what heartbeats can keep to.
 func (c *Cluster) timeout() time.Duration {

@@ -5,12 +5,10 @@ import (
 	"math"
 	"time"
 
-	"github.com/quoitdb/quoit/internal/cluster/mover"
 	"github.com/quoitdb/quoit/internal/control/peer"
 	"github.com/quoitdb/quoit/internal/control/shard"
 	"github.com/quoitdb/quoit/internal/control/topology"
 	"github.com/quoitdb/quoit/internal/slot"
-	"github.com/quoitdb/quoit/internal/store"
 )
 
 const (
@@ -24,9 +22,8 @@ type guard struct {
 	*actor
 	post *peer.Post[shard.Message]
 	view view
-	// machine and mover are nil until the data is loaded.
+	// machine is nil until the data is loaded.
 	machine *shard.Machine
-	mover   *mover.Mover
 
 	// stance, held and the view make the routes, which are outdated if one has changed.
 	stance   stance
@@ -48,9 +45,6 @@ type stance struct {
 func (c *Cluster) startGuard() {
 	g := &c.guard
 	g.outdated = true
-	g.post = peer.NewPost(c.Port, peer.Heartbeats, func(message shard.Message) {
-		g.offer(c.withMachine(func(m *shard.Machine, now time.Duration) { m.Step(now, message) }))
-	})
 	c.config.OnChange(func() error {
 		g.do(func(now time.Duration) {
 			g.outdated = true
@@ -65,12 +59,12 @@ func (c *Cluster) startGuard() {
 func (c *Cluster) Serve() {
 	c.guard.do(func(now time.Duration) {
 		c.goroutines.Go(c.runAgent)
-		c.startMachines(now)
+		c.startMachine(now)
 		c.setMap(now, c.guard.view.self, c.guard.view.Map)
 	})
 }
 
-func (c *Cluster) startMachines(now time.Duration) {
+func (c *Cluster) startMachine(now time.Duration) {
 	g := &c.guard
 	g.machine = shard.New(shard.Options{
 		Self: topology.Member{Node: g.view.self, Incarnation: c.Replication.Member()}, Settings: c.shardSettings,
@@ -79,11 +73,8 @@ func (c *Cluster) startMachines(now time.Duration) {
 				g.post.Send(addr, message)
 			}
 		},
-		Propose: func(change topology.Change) {
-			c.voter.do(func(now time.Duration) { c.voter.machine.Propose(now, change, nil) })
-		},
-		VoteReachable: func() bool { return c.voter.status.Load().reachable },
-		Report:        c.Replication.Report, Log: c.log,
+		Propose:       func(change topology.Change) { c.insist(change, nil) },
+		VoteReachable: c.voteReachable, Report: c.Replication.Report, Log: c.log,
 	}, now)
 }
 
@@ -93,8 +84,7 @@ func (c *Cluster) shardSettings() shard.Settings {
 	}
 	// Redis Cluster ignores replica-priority, so 0 does not rule a replica out.
 	if !c.config.Bool("cluster-replica-no-failover").Load() {
-		s.Priority = int(c.config.Int("replica-priority").Load())
-		s.Priority = cmp.Or(s.Priority, math.MaxInt32)
+		s.Priority = cmp.Or(int(c.config.Int("replica-priority").Load()), math.MaxInt32)
 	}
 	return s
 }
@@ -120,9 +110,10 @@ func (c *Cluster) tickGuard(now time.Duration) {
 func (c *Cluster) setMap(now time.Duration, self topology.NodeID, m *topology.Map) {
 	g := &c.guard
 	renamed := self != g.view.self
-	g.view.self, g.view.Map, g.outdated = self, m, true
+	g.view.follow(self, m)
+	g.outdated = true
 	if renamed && g.machine != nil {
-		c.startMachines(now)
+		c.startMachine(now)
 	}
 	c.withMachine(func(machine *shard.Machine, now time.Duration) { machine.SetMap(now, m) })(now)
 }
@@ -139,9 +130,7 @@ func (c *Cluster) publish(now time.Duration) {
 	if next := c.stanceOf(state, now); next != g.stance || g.outdated {
 		g.stance, g.outdated = next, false
 		c.route()
-		if g.mover != nil {
-			g.mover.SetMap(g.view.Map, state.Leads)
-		}
+		c.mover.SetMap(g.view.Map, state.Leads)
 	}
 	c.setLease(state.LeaseUntil)
 	c.agent.order(state.Orders)
@@ -149,7 +138,7 @@ func (c *Cluster) publish(now time.Duration) {
 }
 
 func (c *Cluster) setLease(until time.Duration) {
-	if until != c.guard.leaseUntil && c.ctx.Err() == nil {
+	if until != c.guard.leaseUntil {
 		c.guard.leaseUntil = until
 		c.Engine.SetLease(until)
 	}
@@ -167,13 +156,8 @@ func (c *Cluster) stanceOf(state shard.State, now time.Duration) stance {
 	return s
 }
 
-func (v *view) isPrimary() bool {
-	own := v.ShardOf(v.self)
-	return own != nil && own.Primary == v.self
-}
-
-// hold makes the clients of some slots wait, and those of others go on. It returns once no
-// command is running under the earlier routes.
+// hold makes the clients of some slots wait, and those of others go on. It returns once the
+// engine has such routes.
 func (c *Cluster) hold(slots slot.Set) {
 	routed := make(chan struct{})
 	c.guard.do(func(now time.Duration) {
@@ -183,7 +167,6 @@ func (c *Cluster) hold(slots slot.Set) {
 	})
 	select {
 	case <-routed:
-		c.Engine.Exclusively(func(*store.Tx) {})
 	case <-c.ctx.Done():
 	}
 }

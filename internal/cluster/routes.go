@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"strconv"
 
 	"github.com/quoitdb/quoit/internal/command"
@@ -61,7 +60,7 @@ func (c *Cluster) addExceptions(routes *command.Routes, own *topology.Shard) {
 			}
 		})
 	}
-	for id := range c.guard.held.All() {
+	for id := range c.guard.held.Union(own.InDoubt()).All() {
 		edit(id, func(r *command.Route) { r.Mode = command.Held })
 	}
 }
@@ -83,13 +82,7 @@ func foreignSlots(m *topology.Map, own *topology.Shard) slot.Set {
 // endpoint returns where a shard's clients are sent.
 func (c *Cluster) endpoint(s *topology.Shard) command.Endpoint {
 	primary := c.guard.view.Node(s.Primary)
-	host := primary.IP
-	switch c.config.String("cluster-preferred-endpoint-type").Load() {
-	case "hostname":
-		host = cmp.Or(primary.Hostname, "?")
-	case "unknown-endpoint":
-		host = ""
-	}
+	host := primary.Endpoint(c.config.String("cluster-preferred-endpoint-type").Load())
 	// As in Redis, an IPv6 address has no brackets.
 	return command.Endpoint{Plain: host + ":" + strconv.Itoa(primary.Port), TLS: host + ":" + strconv.Itoa(primary.TLSPort)}
 }

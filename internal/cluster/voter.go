@@ -42,9 +42,6 @@ func (c *Cluster) openVotes(storage votes.Storage) (err error) {
 
 func (c *Cluster) startVoter() {
 	v := &c.voter
-	v.post = peer.NewPost(c.Port, peer.Votes, func(message votes.Message) {
-		v.offer(func(now time.Duration) { v.machine.Step(now, message) })
-	})
 	v.do(c.announce)
 	c.Port.OnLocalIP(func() { v.do(c.announce) })
 	c.config.OnChange(func() error {
@@ -61,6 +58,13 @@ func (c *Cluster) tickVotes(now time.Duration) {
 	if err := m.Err(); err != nil {
 		c.Fail(fmt.Errorf("keeping the cluster's state: %w", err))
 	}
+}
+
+func (c *Cluster) voteReachable() bool { return c.voter.status.Load().reachable }
+
+// insist proposes a change for as long as it takes. done may be nil.
+func (c *Cluster) insist(change topology.Change, done func(error)) {
+	c.voter.do(func(now time.Duration) { c.voter.machine.Propose(now, change, done) })
 }
 
 func (c *Cluster) sendVote(to votes.Destination, message votes.Message) {

@@ -4,7 +4,6 @@ import (
 	"github.com/quoitdb/quoit/internal/command"
 	"github.com/quoitdb/quoit/internal/commands/acls"
 	"github.com/quoitdb/quoit/internal/commands/bitmaps"
-	clustercmd "github.com/quoitdb/quoit/internal/commands/cluster"
 	"github.com/quoitdb/quoit/internal/commands/connection"
 	"github.com/quoitdb/quoit/internal/commands/debug"
 	"github.com/quoitdb/quoit/internal/commands/dumps"
@@ -37,13 +36,13 @@ func (n *Node) registerCommands(t *command.Table, cfg *config.Config, info *stat
 	n.links = dumps.NewLinks(n.listeners.credentials.cluster.Load)
 	dumps.Register(t, cfg, info, n.links)
 	scripting.Register(t, n.scripts, info)
-	pubsubcmd.Register(t, cfg, info, n.keyspace.ObserveAll)
+	broker := pubsubcmd.Register(t, cfg, info, n.keyspace.ObserveAll)
 	trackingcmd.Register(t, cfg, info, n.engine, n.keyspace.ObserveAll)
 	guard := acls.NewGuard(n.users, cfg, n.engine, n.clock, n.engine.Log)
 	connection.Register(t, guard, n.engine)
 	server.Register(t, n, n.engine, info)
 	slotCosts := monitoring.Register(t, cfg, info, n.engine, n.clock)
-	clustercmd.Register(t, cfg, nil, slotCosts)
+	n.registerCluster(t, broker, slotCosts)
 	debug.Register(t, cfg, n.engine, n.keeper, n.engine.Log)
 	settings.Register(t, cfg, info.Reset)
 	persistence.Register(t, n.keeper, n.replication)

@@ -23,12 +23,11 @@ func (n *Node) addInfo(info *stats.Registry, cfg *config.Config) {
 	n.keeper.AddInfo(info)
 	n.engine.AddInfo(info)
 	info.Add(stats.Server, n.reportListeners)
-	info.Add(stats.Clients, func(r *stats.Report) { r.Zeroes("cluster_connections") })
 	info.Add(stats.Memory, reportUnusedMemory)
 	info.Add(stats.Stats, reportUnusedStats)
 	n.replication.AddInfo(info)
 	info.Add(stats.CPU, reportCPU)
-	info.Add(stats.Cluster, func(r *stats.Report) { r.Flag("cluster_enabled", false) })
+	n.addClusterInfo(info)
 }
 
 func (n *Node) reportServer(r *stats.Report, cfg *config.Config) {
@@ -38,7 +37,7 @@ func (n *Node) reportServer(r *stats.Report, cfg *config.Config) {
 	uptimeSeconds := int64(n.clock.Elapsed() / time.Second)
 	r.Text("redis_version", version.Redis)
 	r.Text("quoit_version", version.Quoit)
-	r.Text("redis_mode", "standalone")
+	r.Text("redis_mode", n.mode())
 	r.Textf("os", "%s %s %s", unix.ByteSliceToString(system.Sysname[:]), unix.ByteSliceToString(system.Release[:]), unix.ByteSliceToString(system.Machine[:]))
 	r.Int("arch_bits", strconv.IntSize)
 	r.Text("go_version", runtime.Version())
@@ -114,7 +113,7 @@ func (n *Node) reportMemory(r *stats.Report) {
 // reportUnusedMemory gives the memory of features that the server lacks.
 func reportUnusedMemory(r *stats.Report) {
 	r.Zeroes(`mem_replica_full_sync_buffer`)
-	r.Zeroes(`mem_cluster_links mem_cluster_slot_migration_output_buffer mem_cluster_slot_migration_input_buffer
+	r.Zeroes(`mem_cluster_slot_migration_output_buffer mem_cluster_slot_migration_input_buffer
 		mem_cluster_slot_migration_input_buffer_peak`)
 }
 

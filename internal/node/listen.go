@@ -32,9 +32,11 @@ type listeners struct {
 
 	mu            sync.Mutex
 	plain, secure tcpPort
-	unix          net.Listener
-	stopped       bool
-	acceptors     sync.WaitGroup
+	// bus is for the other nodes of a cluster.
+	bus       tcpPort
+	unix      net.Listener
+	stopped   bool
+	acceptors sync.WaitGroup
 }
 
 // tcpPort is one port, on every address of the bind setting.
@@ -219,6 +221,7 @@ func (ls *listeners) stop() {
 	ls.mu.Unlock()
 	ls.closeTCP(&ls.plain)
 	ls.closeTCP(&ls.secure)
+	ls.closeTCP(&ls.bus)
 	ls.acceptors.Wait()
 	ls.handshakes.stop()
 	ls.credentials.stop()

@@ -61,6 +61,8 @@ type Node struct {
 	snapshots   *save.Source
 	keeper      *persist.Keeper
 	replication *replication.Manager
+	// member is nil unless cluster-enabled is set.
+	member *member
 	// runID names this run of the server.
 	runID string
 
@@ -118,7 +120,8 @@ func Listen(options Options) (*Node, error) {
 		<-n.keeper.Responsive()
 		n.engine.AcceptAs(conn, user)
 	})
-	n.addReplication(options.Governed)
+	n.addReplication(options.Governed || cfg.Bool("cluster-enabled").Load())
+	n.addCluster()
 	n.addInfo(info, cfg)
 	n.registerCommands(table, cfg, info)
 	for _, rename := range cfg.Renames() {
@@ -134,12 +137,30 @@ func Listen(options Options) (*Node, error) {
 		n.keyspace.Close()
 		return nil, err
 	}
-	if err := n.listeners.start(options.FreePort); err != nil {
+	if err := n.open(options); err != nil {
 		n.Close()
 		return nil, err
 	}
 	n.keeper.Start()
 	return n, nil
+}
+
+// open takes the node's ports, and its place in a cluster.
+func (n *Node) open(options Options) error {
+	if n.member == nil {
+		return n.listeners.start(options.FreePort)
+	}
+	if err := n.openCluster(options.MemoryOnly); err != nil {
+		return err
+	}
+	if err := n.listeners.start(options.FreePort); err != nil {
+		return err
+	}
+	busPort, err := n.listenForNodes(options.FreePort)
+	if err == nil {
+		n.member.Start(busPort)
+	}
+	return err
 }
 
 func (n *Node) addKeeper(options Options) {

@@ -9,6 +9,19 @@ import (
 // Shutdown starts to stop the node, and does not wait. If the data cannot be saved,
 // the node runs on and refused is told why.
 func (n *Node) Shutdown(options persist.StopOptions, refused func(error)) {
+	if n.member == nil || options.Now {
+		n.shutDown(options, refused)
+		return
+	}
+	n.member.Leave(func() {
+		n.shutDown(options, func(err error) {
+			n.member.Stay()
+			refused(err)
+		})
+	})
+}
+
+func (n *Node) shutDown(options persist.StopOptions, refused func(error)) {
 	n.links.Suspend()
 	n.replication.DropUnsynced() // a save would have to wait for their snapshots
 	options.Now = options.Now || !n.replication.HasReplicas()
@@ -43,9 +56,11 @@ func (n *Node) stop(cause error) {
 			n.closed = true
 			n.replication.Stop()
 			n.listeners.stop()
+			n.member.close()
 			n.engine.Close()
 			n.keeper.Wait()
 			n.replication.Wait()
+			n.err = errors.Join(n.err, n.member.wait())
 			n.keyspace.Close()
 			close(n.done)
 		}()

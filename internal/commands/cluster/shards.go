@@ -55,7 +55,7 @@ func writeRange(w *resp.Writer, r slot.Range) {
 // writeServer writes a node as CLUSTER SLOTS has it.
 func (v view) writeServer(w *resp.Writer, n *topology.Node) {
 	w.Array(4)
-	w.BulkOrNull([]byte(v.endpoint(n)), v.endpointType != "unknown-endpoint")
+	w.BulkOrNull([]byte(n.Endpoint(v.endpointType)), v.endpointType != "unknown-endpoint")
 	w.Int(v.port(n))
 	w.BulkString(string(n.ID))
 	var others fields
@@ -97,7 +97,7 @@ func (v view) describe(n *topology.Node, role string) (f fields) {
 		f.number("tls-port", int64(n.TLSPort))
 	}
 	f.text("ip", n.IP)
-	f.text("endpoint", v.endpoint(n))
+	f.text("endpoint", n.Endpoint(v.endpointType))
 	if n.Hostname != "" {
 		f.text("hostname", n.Hostname)
 	}

@@ -82,20 +82,6 @@ func (v view) port(n *topology.Node) int {
 	return n.Port
 }
 
-// endpoint returns the host by which clients are to reach a node, or "" if they are to
-// use the one that they asked.
-func (v view) endpoint(n *topology.Node) string {
-	switch {
-	case v.endpointType == "ip":
-		return n.IP
-	case v.endpointType != "hostname":
-		return ""
-	case n.Hostname == "":
-		return "?"
-	}
-	return n.Hostname
-}
-
 // word keeps what a node has announced from ending its field in a line of text.
 func word(text string) string {
 	return strings.Map(func(r rune) rune {

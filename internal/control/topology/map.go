@@ -59,6 +59,18 @@ type Address struct {
 	Barrier int
 }
 
+// Endpoint returns the host by which clients are to reach it, given cluster-preferred-endpoint-type.
+// It is "" if they are to use the one that they asked.
+func (a *Address) Endpoint(preferred string) string {
+	switch preferred {
+	case "ip":
+		return a.IP
+	case "hostname":
+		return cmp.Or(a.Hostname, "?")
+	}
+	return ""
+}
+
 // Node is a member of the cluster.
 type Node struct {
 	ID    NodeID
