@@ -1,7 +1,7 @@
 package cluster
 
 import (
-	"errors"
+	"strings"
 
 	"github.com/quoitdb/quoit/internal/command"
 	"github.com/quoitdb/quoit/internal/control/topology"
@@ -92,7 +92,7 @@ func (b *batch) propose(edits []*edit, then func(made []*edit)) {
 			then(edits)
 			return
 		}
-		if _, refused := errors.AsType[topology.Refusal](err); refused && len(edits) > 1 {
+		if undecided := strings.HasPrefix(err.Error(), "CLUSTERDOWN"); !undecided && len(edits) > 1 {
 			if rest := sift(b.cluster.Map(), edits); len(rest) < len(edits) {
 				b.propose(rest, then)
 				return

@@ -34,7 +34,7 @@ type Cluster interface {
 	Links() []peer.Link
 	Traffic() peer.Traffic
 
-	// Propose is done once the change is applied here, or refused, or has timed out.
+	// Propose is done once the change is applied here, or refused, or with CLUSTERDOWN has timed out.
 	Propose(change topology.Change, done func(error))
 	// Await is done once the present map or a later one is reached, or gives an error.
 	Await(reached func(*topology.Map) (bool, error), done func(error))

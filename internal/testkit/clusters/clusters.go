@@ -158,7 +158,8 @@ func (c *Cluster) disagreement() string {
 	running := c.Running()
 	first := running[0].Layout()
 	for _, n := range running {
-		if layout := n.Layout(); layout != first || !strings.Contains(first, n.ID+" "+n.Addr+"@") {
+		addressed := len(running) == 1 || strings.Contains(first, n.ID+" "+n.Addr+"@") // a lone node has no IP
+		if layout := n.Layout(); layout != first || !addressed {
 			return fmt.Sprintf("%s shows\n%s\nand %s shows\n%s", running[0].Addr, first, n.Addr, layout)
 		}
 	}
