@@ -26,14 +26,14 @@ func (j *job) export() error {
 	if err := j.connect(hello{Move: j.Move}); err != nil {
 		return err
 	}
-	var changes *backlog
 	snapshot, err := j.options.Snapshots.Cut(j.ctx, func(*store.Tx) []rdb.Aux {
-		changes = j.startBacklog()
+		j.changes.Store(j.startBacklog())
 		return nil
 	}, save.OnlySlots(j.Slots), save.Uncompressed())
 	if err != nil {
 		return err
 	}
+	changes := j.changes.Load()
 	defer changes.close()
 	if err := snapshot.Stream(j.ctx, run{j.link, snapshotFrame}); err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"github.com/quoitdb/quoit/internal/control/move"
@@ -32,6 +33,8 @@ type job struct {
 	link     *link
 	offered  chan *link
 	released chan struct{}
+	// changes is a source's, from its snapshot's moment.
+	changes atomic.Pointer[backlog]
 
 	// These are guarded by the Mover's lock.
 	step              move.Step

@@ -91,8 +91,7 @@ func (m *Mover) SetMap(next *topology.Map, leads bool) {
 	notify(m.wake)
 }
 
-// Close ends every job, and waits for that. The engine must still be running. Slots that are
-// held stay held.
+// Close ends every job, and waits for that. Slots that are held stay held.
 func (m *Mover) Close() {
 	m.mu.Lock()
 	m.stop()

@@ -13,6 +13,8 @@ type Progress struct {
 	Step move.Step
 	// Paused is how long the slots were held for the move's end, once they no longer are.
 	Paused time.Duration
+	// BacklogBytes are the changes that the source has yet to send.
+	BacklogBytes int64
 }
 
 type record struct {
@@ -22,13 +24,18 @@ type record struct {
 }
 
 // Progress returns that of a move which the map still has.
-func (m *Mover) Progress(id topology.MoveID) Progress {
+func (m *Mover) Progress(id topology.MoveID) (p Progress) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if r := m.records[id]; r != nil {
-		return r.Progress
+		p = r.Progress
 	}
-	return Progress{}
+	for _, j := range m.jobs {
+		if changes := j.changes.Load(); j.Move == id && changes != nil {
+			p.BacklogBytes = changes.queue.Len()
+		}
+	}
+	return p
 }
 
 // noteProgress keeps the records, and logs the start and end of each atomic move.

@@ -15,16 +15,16 @@ type edit struct {
 	needs topology.NodeID
 	// settled, unless nil, is what to wait for once the change has been made.
 	settled func(*topology.Map) (bool, error)
-	// status, unless nil, gives the reply in place of OK.
-	status func() string
+	// answer, unless nil, writes the reply in place of OK.
+	answer func(*resp.Writer)
 	err    error
 }
 
 func (e *edit) reply(w *resp.Writer) error {
 	switch {
 	case e.err != nil:
-	case e.status != nil:
-		w.Status(e.status())
+	case e.answer != nil:
+		e.answer(w)
 	default:
 		w.OK()
 	}

@@ -6,6 +6,7 @@
 package cluster
 
 import (
+	"github.com/quoitdb/quoit/internal/cluster/mover"
 	"github.com/quoitdb/quoit/internal/command"
 	"github.com/quoitdb/quoit/internal/config"
 	"github.com/quoitdb/quoit/internal/control/gossip"
@@ -33,6 +34,7 @@ type Cluster interface {
 	IsReplica() bool
 	Links() []peer.Link
 	Traffic() peer.Traffic
+	Mover() *mover.Mover
 
 	// Propose is done once the change is applied here, or refused, or with CLUSTERDOWN has timed out.
 	Propose(change topology.Change, done func(error))
@@ -61,6 +63,7 @@ func Register(t *command.Table, cfg *config.Config, cluster Cluster, costs Costs
 	f := &family{Cluster: cluster, costs: costs, endpointType: cfg.String("cluster-preferred-endpoint-type")}
 	f.registerViews(t)
 	f.registerEdits(t)
+	f.registerMigration(t)
 	t.Add(&spec.ClusterKeySlot, keySlot)
 	t.Add(&spec.ClusterCountKeysInSlot, countKeysInSlot).Open()
 	t.Add(&spec.ClusterGetKeysInSlot, getKeysInSlot).Open()

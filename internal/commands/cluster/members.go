@@ -9,6 +9,7 @@ import (
 	"github.com/quoitdb/quoit/internal/command"
 	"github.com/quoitdb/quoit/internal/control/shard"
 	"github.com/quoitdb/quoit/internal/control/topology"
+	"github.com/quoitdb/quoit/internal/resp"
 )
 
 const (
@@ -120,11 +121,12 @@ func (f *family) bumpEpoch(c *command.Call) error {
 	v := f.draftView(c)
 	return f.submit(c, &edit{
 		change: topology.Change{BumpEpoch: &topology.BumpEpoch{Node: v.self}},
-		status: func() string {
+		answer: func(w *resp.Writer) {
 			if now := f.Map().ShardOf(v.self); now != nil && now.ConfigEpoch != v.own.ConfigEpoch {
-				return fmt.Sprint("BUMPED ", now.ConfigEpoch)
+				w.Status(fmt.Sprint("BUMPED ", now.ConfigEpoch))
+			} else {
+				w.Status(fmt.Sprint("STILL ", v.own.ConfigEpoch))
 			}
-			return fmt.Sprint("STILL ", v.own.ConfigEpoch)
 		},
 	})
 }

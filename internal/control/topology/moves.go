@@ -57,7 +57,10 @@ func (m *Map) findMove(wanted func(*Move) bool) *Move {
 	return nil
 }
 
-func errMoving(id slot.ID) error { return refuse("Slot %d is already being migrated", id) }
+func errMoving(id slot.ID) error {
+	return refuse("Slot %d is currently in an active atomic slot migration. CLUSTER SETSLOT cannot be used at this time. "+
+		"To perform a legacy slot migration instead, first cancel the ongoing task with CLUSTER MIGRATION CANCEL", id)
+}
 
 // BeginMove starts an atomic move of one shard's slots to another's primary. If any is in
 // the target's Trash, the move waits for Cleared.
@@ -85,10 +88,12 @@ func (c *BeginMove) apply(d *draft) error {
 	case source == target:
 		return refuse("this node is already the owner of the slot range")
 	}
-	for id := range c.Slots.All() {
-		_, leaving := source.Mark(id)
-		if _, coming := target.Mark(id); leaving || coming || d.Moving(id) != nil {
-			return errMoving(id)
+	if slices.ContainsFunc(slices.Concat(source.Marks, target.Marks), func(m Mark) bool { return c.Slots.Has(m.Slot) }) {
+		return refuse("all slot states must be STABLE to start a slot migration task.")
+	}
+	for _, r := range c.Slots {
+		if d.findMove(func(m *Move) bool { return m.State == Begun && len(m.Slots.Intersect(slot.Set{r})) > 0 }) != nil {
+			return refuse("overlapping import exists for slot range: %d-%d", r.First, r.Last)
 		}
 	}
 	d.begin(Move{ID: c.ID, Slots: c.Slots, BegunMs: c.NowMs}, source, target)
