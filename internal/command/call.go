@@ -11,6 +11,7 @@ import (
 
 	"github.com/quoitdb/quoit/internal/push"
 	"github.com/quoitdb/quoit/internal/resp"
+	"github.com/quoitdb/quoit/internal/slot"
 	"github.com/quoitdb/quoit/internal/store"
 )
 
@@ -82,6 +83,8 @@ type Session interface {
 	Refuse(cmd *Command, err error)
 	// Refusal returns why the server's condition, such as being a replica, rules a command out, or nil.
 	Refusal(cmd *Command) error
+	// Route returns the slot of a command's keys in cluster mode, or why the routes rule it out.
+	Route(cmd *Command, args [][]byte) (id slot.ID, keyed bool, err error)
 	// OutOfMemory reports whether the data is over maxmemory.
 	OutOfMemory() bool
 	// SetBusy makes other clients get an error for commands that are not

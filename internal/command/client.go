@@ -29,6 +29,8 @@ type Client struct {
 	// Monitor is set while it is sent every command.
 	Monitor bool
 	NoTouch bool
+	// Asking is set by ASKING, for one command or transaction, and ReadOnly by READONLY.
+	Asking, ReadOnly bool
 	// Closing ends the connection once the reply has been sent.
 	Closing bool
 	// Silenced is how many more replies to drop, counting the running
@@ -66,6 +68,7 @@ type Activity struct {
 	RESP3                   bool
 	Subscribed, Monitor     bool
 	Blocked, NoTouch        bool
+	ReadOnly                bool
 }
 
 // Profile returns a copy, to any goroutine.

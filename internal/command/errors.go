@@ -37,6 +37,9 @@ func ErrArity(name string) error {
 	return Errorf("ERR wrong number of arguments for '%s' command", name)
 }
 
+// ErrNotInCluster is the error for a command that needs more than one database.
+func ErrNotInCluster(name string) error { return Errorf("ERR %s is not allowed in cluster mode", name) }
+
 // errUnknownCommand quotes the start of a request, as Redis does.
 func errUnknownCommand(args [][]byte) error {
 	const quotedBytes = 128

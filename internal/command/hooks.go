@@ -6,6 +6,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/quoitdb/quoit/internal/resp"
+	"github.com/quoitdb/quoit/internal/slot"
 	"github.com/quoitdb/quoit/internal/store"
 )
 
@@ -21,6 +23,9 @@ type Hooks struct {
 	Flushed []func(c *Call)
 	// Reset hear, on its loop, that a client has run RESET or has gone.
 	Reset []func(client *Client)
+	// SlotsLeft ends, on its loop, a subscribed client's subscriptions in the slots that
+	// have left the node, and writes what it is to be told.
+	SlotsLeft func(client *Client, left func(slot.ID) bool, notices *resp.Writer)
 
 	// Slow hears of each command that took at least SlowNanos, unless that is
 	// negative. Only c.Client and c.Tx.NowMs may be used.

@@ -1,6 +1,11 @@
 package command
 
-import "github.com/quoitdb/quoit/internal/slot"
+import (
+	"strconv"
+	"time"
+
+	"github.com/quoitdb/quoit/internal/slot"
+)
 
 // Mode is what a node of a cluster does with the commands for a slot.
 type Mode uint8
@@ -23,6 +28,14 @@ const (
 // Endpoint is where a client is redirected to, as "host:port", by its kind of connection.
 type Endpoint struct{ Plain, TLS string }
 
+// For returns the address that suits a client.
+func (e Endpoint) For(client *Client) string {
+	if client.TLS {
+		return e.TLS
+	}
+	return e.Plain
+}
+
 // Route is how a node treats a slot. Slots may share one.
 type Route struct {
 	Mode Mode
@@ -34,6 +47,18 @@ type Route struct {
 	Importing bool
 }
 
+// Migrating reports whether missing keys are to be asked for elsewhere.
+func (r *Route) Migrating() bool { return r.Mode == Mine && r.AskAt != Endpoint{} }
+
+// Serves reports whether the node takes the slot's writes, or may yet.
+func (r *Route) Serves() bool { return r.Mode == Mine || r.Mode == Held || r.Importing }
+
+// Reads reports whether the node has a copy of the slot that is kept up to date.
+func (r *Route) Reads() bool { return r.Serves() || r.Mode == Copied }
+
+// Leaves reports whether a change of route takes a slot's clients elsewhere.
+func Leaves(was, is *Route) bool { return was.Serves() && !is.Serves() || was.Reads() && !is.Reads() }
+
 // Routes is how a node treats every slot. It must not change once the engine has it.
 type Routes struct {
 	// Slots has nil for one that is Unassigned.
@@ -43,6 +68,8 @@ type Routes struct {
 	// Lapsed says that the clients of a primary with no lease have waited long enough,
 	// and are to be refused.
 	Lapsed bool
+
+	unassigned Route
 }
 
 // Assign gives some slots a route.
@@ -52,10 +79,42 @@ func (r *Routes) Assign(slots slot.Set, route *Route) {
 	}
 }
 
-// Of returns a slot's route.
-func (r *Routes) Of(id slot.ID) Route {
+// Of returns a slot's route, which must not be changed.
+func (r *Routes) Of(id slot.ID) *Route {
 	if route := r.Slots[id]; route != nil {
-		return *route
+		return route
 	}
-	return Route{}
+	return &r.unassigned
+}
+
+// Misrouted is the error of a command that the routes rule out.
+type Misrouted string
+
+func (e Misrouted) Error() string { return string(e) }
+
+// The errors of routing that point nowhere.
+const (
+	ErrCrossSlot       Misrouted = "CROSSSLOT Keys in request don't hash to the same slot"
+	ErrTryAgain        Misrouted = "TRYAGAIN Multiple keys request during rehashing of slot"
+	ErrUnassigned      Misrouted = "CLUSTERDOWN Hash slot not served"
+	ErrClusterDown     Misrouted = "CLUSTERDOWN The cluster is down"
+	ErrClusterReadOnly Misrouted = "CLUSTERDOWN The cluster is down and only accepts read commands"
+	// ErrHeld is for a script's command, where a client's would wait.
+	ErrHeld Misrouted = "TRYAGAIN A slot is changing hands"
+)
+
+// Moved sends a client to a slot's owner.
+func Moved(id slot.ID, addr string) error {
+	return Misrouted("MOVED " + strconv.Itoa(int(id)) + " " + addr)
+}
+
+// Ask sends a client, for one command, to the node that is importing a slot.
+func Ask(id slot.ID, addr string) error {
+	return Misrouted("ASK " + strconv.Itoa(int(id)) + " " + addr)
+}
+
+// SlotStats is what clients' commands have cost in one slot.
+type SlotStats struct {
+	CPU               time.Duration
+	InBytes, OutBytes int64
 }

@@ -74,6 +74,9 @@ func (c *Config) load(read func(*loader) error) error {
 		return err
 	}
 	l.settleAppendOnly()
+	if err := l.settleCluster(); err != nil {
+		return err
+	}
 	if f := l.commit(); f != nil {
 		return located(f.culprit.after.origin, f.culprit.name, f.cause)
 	}
@@ -94,6 +97,24 @@ func (l *loader) settleAppendOnly() {
 		text = "no"
 	}
 	_ = l.set(s, s.name, []string{text}, "") // both texts parse
+}
+
+// settleCluster leaves a cluster's node with one database, as Redis does whatever the
+// databases setting says, and refuses the settings that cannot hold there.
+func (l *loader) settleCluster() error {
+	if l.value(l.config.cell("cluster-enabled")).text != "yes" {
+		return nil
+	}
+	for _, row := range []struct{ name, harmless, reason string }{
+		{"cluster-databases", "1", "a cluster has only database 0"},
+		{"replicaof", "", "not allowed in cluster mode; use CLUSTER REPLICATE"},
+	} {
+		if v := l.value(l.config.cell(row.name)); v.text != row.harmless {
+			return located(v.origin, row.name, refusal(row.reason))
+		}
+	}
+	s := l.config.cell("databases")
+	return l.set(s, s.name, []string{"1"}, l.value(s).origin)
 }
 
 // Origins other than a file and line.

@@ -7,7 +7,6 @@ import "strings"
 // applies when its setting differs from the harmless value beside it.
 var unsupported = []struct{ harmless, reason string }{
 	{"loadmodule=", "modules are not supported"},
-	{"cluster-databases=1", "a cluster has only database 0"},
 	{"sentinel=", "Sentinel mode is not supported"},
 	{"unixsocketgroup=", "the socket's group cannot be set; use a folder with the setgid bit"},
 	{"lua-enable-deprecated-api=no", "getfenv, setfenv and newproxy are not supported"},

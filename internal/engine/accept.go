@@ -14,8 +14,9 @@ import (
 )
 
 const (
-	errMaxClients = "-ERR max number of clients reached\r\n"
-	errProtected  = "-DENIED Redis is running in protected mode because protected mode is enabled and no password is set for the default user. " +
+	errMaxClients        = "-ERR max number of clients reached\r\n"
+	errMaxClusterClients = "-ERR max number of clients + cluster connections reached\r\n"
+	errProtected         = "-DENIED Redis is running in protected mode because protected mode is enabled and no password is set for the default user. " +
 		"In this mode only this machine may connect. To let others in, set a password (requirepass), or, if the network is " +
 		"trusted, run 'CONFIG SET protected-mode no' from this machine or start the server with '--protected-mode no'.\r\n"
 
@@ -79,7 +80,9 @@ func (e *Engine) enrol(c *client) (refusal string) {
 	defer list.mu.Unlock()
 	switch {
 	case int64(len(list.byID)) >= e.settings.maxClients.Load():
-		refusal = errMaxClients
+		if refusal = errMaxClients; e.Clustered() {
+			refusal = errMaxClusterClients
+		}
 	case !c.Local && e.settings.protectedMode.Load() && e.Table.Access.Unguarded():
 		refusal = errProtected
 	}

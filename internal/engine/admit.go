@@ -1,6 +1,9 @@
 package engine
 
 import (
+	"cmp"
+	"errors"
+
 	"github.com/quoitdb/quoit/internal/command"
 	"github.com/quoitdb/quoit/internal/spec"
 )
@@ -11,12 +14,38 @@ const (
 	errMonitor   command.Error = "ERR Replica can't interact with the keyspace"
 )
 
-// admit returns why a request may not run now, if there is a reason.
+// admit returns why a request may not run now, if there is a reason. If that is
+// errUndecided, its client has been parked.
 func (w *worker) admit(r *request) error {
 	if r.err != nil {
 		return r.err
 	}
-	c, cmd, flags := r.client, r.command, r.flags()
+	flags := r.flags()
+	if err := w.admitCaller(r, flags); err != nil {
+		return err
+	}
+	w.condition = w.engine.conditions.Load()
+	err := w.admitNow(r, flags)
+	// The routes come before those reasons. A request that goes on to run is judged under its locks.
+	if w.call.Clustered && (err != nil || r.queues()) {
+		return cmp.Or(w.screen(r), err)
+	}
+	return err
+}
+
+func (r *request) queues() bool { return r.client.multi != nil && !r.command.Immediate }
+
+// queue returns the transaction that the request would execute, or nil.
+func (r *request) queue() *transaction {
+	if r.command.Spec == &spec.Exec {
+		return r.client.multi
+	}
+	return nil
+}
+
+// admitCaller is the part of admit that concerns the client's rights.
+func (w *worker) admitCaller(r *request, flags spec.Flag) error {
+	c, cmd := r.client, r.command
 	if cmd.Forbidden != nil {
 		if err := cmd.Forbidden(&c.Client); err != nil {
 			return err
@@ -31,10 +60,13 @@ func (w *worker) admit(r *request) error {
 			return errNotInside
 		}
 	}
-	if err := w.CheckAccess(cmd, r.args, context); err != nil {
-		return err
-	}
-	switch err := w.engine.conditions.Load().refusal(r); {
+	return w.CheckAccess(cmd, r.args, context)
+}
+
+// admitNow is the part of admit that concerns the state of the server and the connection.
+func (w *worker) admitNow(r *request, flags spec.Flag) error {
+	c, cmd := r.client, r.command
+	switch err := w.condition.refusal(r); {
 	case flags&spec.DenyOOM != 0 && w.OutOfMemory():
 		return command.ErrNoMemory
 	case err != nil:
@@ -69,7 +101,7 @@ func (r *request) flags() spec.Flag {
 func (c *client) isPlain() bool {
 	e := c.loop.engine
 	return c.Authenticated && !c.Restricted() && c.multi == nil && c.Silenced == 0 && !c.listens() &&
-		e.busy.Load() == nil
+		!c.Asking && e.busy.Load() == nil
 }
 
 // CheckAccess asks whether the calling client's user may run a command.
@@ -92,7 +124,9 @@ func (w *worker) reject(r *request, err error) {
 	}
 	if r.command != nil && r.command.Spec == &spec.Exec {
 		c.endTransaction()
-		err = errExecRefused(err)
+		if _, misrouted := errors.AsType[command.Misrouted](err); !misrouted {
+			err = errExecRefused(err)
+		}
 	}
 	if c.multi != nil {
 		c.multi.spoiled = true

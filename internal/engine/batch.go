@@ -6,6 +6,7 @@ import (
 	"github.com/quoitdb/quoit/internal/command"
 	"github.com/quoitdb/quoit/internal/netloop"
 	"github.com/quoitdb/quoit/internal/resp"
+	"github.com/quoitdb/quoit/internal/spec"
 	"github.com/quoitdb/quoit/internal/store"
 )
 
@@ -38,7 +39,7 @@ type request struct {
 // serve runs the whole commands of a batch of connections, in groups.
 func (w *worker) serve(batch []*netloop.Conn[*client]) {
 	start := w.engine.Clock.Real()
-	w.sliceSpent = false
+	w.sliceSpent, w.bootNow = false, clockUnread
 	for _, conn := range batch {
 		if c := conn.Owner; c.mayRun() {
 			if w.gather(c); w.detached {
@@ -136,8 +137,23 @@ func (w *worker) prepareAny(r *request) {
 	}
 }
 
+// findKeys lists the positions of a command's keys in indexes. In cluster mode the shard
+// channels that it joins or publishes to are routed, and locked, like keys.
+func (w *worker) findKeys(cmd *command.Command, args [][]byte) {
+	w.indexes = cmd.Spec.AppendKeyIndexes(w.indexes[:0], args)
+	switch {
+	case !w.call.Clustered:
+	case cmd.Spec == &spec.SPublish:
+		w.indexes = append(w.indexes, 1)
+	case cmd.Spec == &spec.SSubscribe:
+		for at := 1; at < len(args); at++ {
+			w.indexes = append(w.indexes, at)
+		}
+	}
+}
+
 func (w *worker) locateKeys(r *request) {
-	w.indexes = r.command.Spec.AppendKeyIndexes(w.indexes[:0], r.args)
+	w.findKeys(r.command, r.args)
 	first := len(w.keys)
 	w.keys = slices.Grow(w.keys, len(w.indexes))[:first+len(w.indexes)]
 	r.keys = w.keys[first:]

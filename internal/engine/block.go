@@ -26,6 +26,8 @@ type waiter struct {
 	kind    store.Kind
 	// alsoLocks holds the slots of its keys that it does not wait for.
 	alsoLocks []slot.ID
+	// claim is set, in cluster mode, if it waits for keys.
+	claim claim
 	// order tells which of two waiters came first.
 	order     int64
 	silenced  bool
@@ -60,7 +62,10 @@ func (w *worker) block(r *request) *waiter {
 	e, c, wait := w.engine, w.owner, w.call.Wait
 	wt := &waiter{client: c, command: r.command, kind: wait.Kind, onLoss: wait.OnLoss, timeoutMs: wait.TimeoutMs, awaited: wait.Awaited, order: e.lastWaiter.Add(1), silenced: c.Silenced != 0}
 	wt.reply.RESP3, wt.reply.LimitBytes = w.reply.RESP3, w.reply.LimitBytes
-	wt.args, _ = cloneArgs(r, nil)
+	var keys []store.Key
+	if wt.args, keys = cloneArgs(r, nil); w.routing != nil && len(wait.Keys) > 0 {
+		wt.claim = c.claimOf(r.command, keys, r.flags())
+	}
 	if len(r.keys) > len(wait.Keys) {
 		for _, key := range r.keys {
 			wt.alsoLocks = append(wt.alsoLocks, key.Slot)
@@ -78,7 +83,7 @@ func (w *worker) block(r *request) *waiter {
 		})
 	}
 	c.waiter.Store(wt)
-	w.planRetry(wt)
+	e.planRetry(wt, wait.RetryInMs)
 	e.blocked.Add(1)
 	return wt
 }
@@ -93,10 +98,9 @@ func milliseconds(ms int64) time.Duration {
 	return time.Duration(min(ms, math.MaxInt64/int64(time.Millisecond))) * time.Millisecond
 }
 
-// planRetry sets the timer that a handler which has just blocked may have asked for.
-func (w *worker) planRetry(wt *waiter) {
-	e, l, inMs := w.engine, wt.client.loop, w.call.Wait.RetryInMs
-	if inMs > 0 {
+// planRetry has a blocked command run again after a time, unless that is 0.
+func (e *Engine) planRetry(wt *waiter, inMs int64) {
+	if l := wt.client.loop; inMs > 0 {
 		l.net.Post(func() {
 			if wt.retryTimer.Stop(); wt.client.waiter.Load() == wt {
 				wt.retryTimer = l.net.After(milliseconds(inMs), func() { e.retry(wt) })

@@ -33,6 +33,8 @@ type client struct {
 	// lockFailures counts the times that its next command has been parked.
 	lockFailures int
 	paused       bool
+	// awaitsRoutes is set while it is parked for routes or a lease, which may never come.
+	awaitsRoutes bool
 	// freedGoalBytes, unless 0, is what the engine's freedBytes must reach before its write runs.
 	freedGoalBytes int64
 
@@ -84,7 +86,7 @@ func (c *client) unpark() {
 // resume lets a client that was waiting run its remaining input.
 func (c *client) resume() {
 	if c.state == parked || c.state == blocked || c.state == detached {
-		c.state = running
+		c.state, c.awaitsRoutes = running, false
 		c.hasBacklog = true
 		c.conn.Defer()
 	}
@@ -104,7 +106,7 @@ func (c *client) settle() {
 		f.settle()
 	}
 	// A wait that cannot be cancelled has been served, and its reply is on its way.
-	if c.conn.Ended() && (c.paused || c.state == blocked && c.waiter.Load().isOptional() && c.loop.engine.cancelWait(c) || c.state == running && !c.hasBacklog) {
+	if c.conn.Ended() && (c.paused || c.awaitsRoutes || c.state == blocked && c.waiter.Load().isOptional() && c.loop.engine.cancelWait(c) || c.state == running && !c.hasBacklog) {
 		c.state = closing
 	}
 	if c.state == closing {
@@ -159,7 +161,7 @@ func (c *client) publish() {
 		InputBytes: len(c.conn.Input), OutputBytes: c.unsentBytes(),
 		NetInBytes: c.conn.InBytes, NetOutBytes: c.sentBytes, Commands: c.commands,
 		FD: c.conn.FD(), Loop: c.loop.id, RESP3: c.resp3, Blocked: c.paused || c.state == blocked && c.waiter.Load() != nil,
-		Subscribed: c.Subscribed, Monitor: c.Monitor, NoTouch: c.NoTouch,
+		Subscribed: c.Subscribed, Monitor: c.Monitor, NoTouch: c.NoTouch, ReadOnly: c.ReadOnly,
 	}
 	if c.multi != nil {
 		activity.Queued, activity.QueuedBytes = len(c.multi.calls), c.multi.sizeBytes

@@ -80,6 +80,7 @@ func (e *Engine) RefuseWrites(cause Cause, err error) {
 
 // SetRole changes the role. To stop writes for certain, the caller must hold every lock.
 // A new replica disconnects its blocked clients, since what they wait for would be a write.
+// In cluster mode, those that wait for keys are left for the routes to redirect.
 func (e *Engine) SetRole(role Role) {
 	var demoted bool
 	e.editCondition(func(c *condition) { demoted, c.Role = role.Replica && !c.Replica, role })
@@ -87,7 +88,7 @@ func (e *Engine) SetRole(role Role) {
 		return
 	}
 	for _, c := range e.allClients() {
-		if wt := c.waiter.Load(); wt.isOptional() {
+		if wt := c.waiter.Load(); wt.isOptional() && len(wt.claim.keys) == 0 {
 			e.interrupt(wt, func(*resp.Writer) {
 				wt.closes = true
 				wt.fail(errDemoted)
@@ -97,10 +98,9 @@ func (e *Engine) SetRole(role Role) {
 }
 
 // IsReplica reports whether the server follows another.
-func (e *Engine) IsReplica() bool {
-	c := e.conditions.Load()
-	return c != nil && c.Replica
-}
+func (e *Engine) IsReplica() bool { return e.conditions.Load().isReplica() }
+
+func (c *condition) isReplica() bool { return c != nil && c.Replica }
 
 // TakeStrayed reports whether a replica may have made changes of its own, of which it
 // journals none, since the last call. The caller must hold every lock.

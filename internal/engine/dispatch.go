@@ -32,6 +32,9 @@ func (w *worker) dispatch(r *request) (consumed bool) {
 			c.Silenced--
 		}
 	}
+	if c.Asking && c.multi == nil && len(r.args) > 0 && (r.command == nil || r.command.Spec != &spec.AskingCmd) {
+		c.Asking = false
+	}
 	w.call.Unsilenced = false
 	return true
 }
@@ -40,9 +43,11 @@ func (w *worker) route(r *request) (consumed bool) {
 	c := r.client
 	c.lastCommand = r.command
 	switch err := w.admit(r); {
+	case c.state == parked:
+		return false
 	case err != nil:
 		w.reject(r, err)
-	case c.multi == nil || r.command.Immediate:
+	case !r.queues():
 		return !w.awaitsRoom(r) && w.execute(r)
 	case w.heldByPause(r):
 		return false
@@ -71,20 +76,23 @@ func (w *worker) execute(r *request) bool {
 	} else {
 		busy = w.begin(r)
 	}
-	// A pause or a new role begins under every lock, so one that is not seen here begins later.
+	w.refreshClock()
+	// A pause, a new role or new routes begin under every lock, so what is not seen here begins later.
 	e := w.engine
-	tx.KeepExpired, tx.Local, w.condition = false, false, e.conditions.Load()
-	if busy != nil || e.pause.Load() != nil || w.condition != nil || e.Journal.Full() {
+	tx.KeepExpired, tx.Local, w.condition, w.routing = false, false, e.conditions.Load(), e.cluster.routing.Load()
+	if busy != nil || e.pause.Load() != nil || w.condition != nil || e.Journal.Full() || w.routing != nil && !w.isOrdinary(r) {
 		if !w.mayGoOn(r, busy) {
 			return c.state != parked
 		}
 	}
-	w.refreshClock()
 	w.current, w.call.MayBlock = r, !cmd.Simple && cmd.Spec.Flags&spec.Blocking != 0
 	if w.invoke(cmd, r.args) {
 		w.waiter = w.block(r)
 	} else {
 		c.commands++
+	}
+	if w.tally.measures != 0 {
+		w.endTally(&w.tally)
 	}
 	w.needsOffset = e.Journal.Gate.Join(w.needsOffset, w.commit())
 	if w.current = nil; w.waiter != nil && !w.detached {
@@ -96,8 +104,8 @@ func (w *worker) execute(r *request) bool {
 func (w *worker) begin(r *request) (busy *store.Lock) {
 	c, cmd := r.client, r.command
 	keys, open := r.keys, cmd.IsOpen != nil && cmd.IsOpen(r.args)
-	if c.multi != nil && cmd.Spec == &spec.Exec {
-		keys, open = c.multi.keys, c.multi.open
+	if multi := r.queue(); multi != nil {
+		keys, open = multi.keys, multi.open
 	}
 	if open || c.lockFailures >= maxLockFailures && w.Busy() == nil {
 		busy = w.tx.BeginOpen()
@@ -120,6 +128,14 @@ func (w *worker) mayGoOn(r *request, busy *store.Lock) bool {
 		busy.Notify(c.wakeUp)
 		return false
 	}
+	if w.routing != nil {
+		if err := w.judgeRequest(r); err != nil {
+			if c.state != parked {
+				w.reject(r, err)
+			}
+			return false
+		}
+	}
 	switch err := w.condition.refusal(r); {
 	case err != nil:
 		w.tx.Commit()
@@ -134,9 +150,12 @@ func (w *worker) mayGoOn(r *request, busy *store.Lock) bool {
 		c.state = parked
 		e.Journal.OnceRoom(c.wakeUp)
 	default:
-		w.tx.Local = w.condition != nil && w.condition.Replica
+		w.tx.Local = w.condition.isReplica()
 		w.tx.KeepExpired = (e.pause.Load() != nil || w.condition.keepsKeys()) && (!r.mayWrite() || w.condition.writeRefusal() != nil)
 		w.noteStray(r)
+		if e.cluster.measures.Load() != 0 {
+			w.tallyRequest(r)
+		}
 		return true
 	}
 	return false

@@ -10,6 +10,9 @@
 // a lock; its waiter, which another loop claims; and a detached client, which the
 // long command owns until it posts its reply.
 //
+// In cluster mode a command is judged by the routes that it finds once it has its locks,
+// so whoever replaces them and then takes every lock knows that none runs under the old.
+//
 // Lock order: the keyspace's, a waiter's, an observer shard's, then an inbox's.
 // The client list's and the meters' are held alone.
 package engine
@@ -53,6 +56,8 @@ type settings struct {
 	maxMemory     *config.Int
 	clientMemory  *config.Share
 	outputLimits  *config.OutputLimits
+
+	readsWhenDown, channelsWhenDown *config.Bool
 }
 
 // Engine serves the clients of one keyspace.
@@ -104,7 +109,14 @@ func New(options Options) *Engine {
 		maxMemory:     cfg.Int("maxmemory"),
 		clientMemory:  cfg.Share("maxmemory-clients"),
 		outputLimits:  cfg.OutputLimits(),
+
+		readsWhenDown:    cfg.Bool("cluster-allow-reads-when-down"),
+		channelsWhenDown: cfg.Bool("cluster-allow-pubsubshard-when-down"),
 	}}
+	if cfg.Bool("cluster-enabled").Load() {
+		e.swapRouting(unrouted())
+		e.cluster.follow(cfg)
+	}
 	e.observers.keyspace = options.Keyspace
 	e.clients.byID = map[int64]*client{}
 	e.background = e.newMeter()
@@ -149,6 +161,9 @@ func (e *Engine) Exclusively(task func(tx *store.Tx)) {
 	w.endLap()
 	w.tx.Announce()
 }
+
+// Clustered reports whether the engine is in cluster mode.
+func (e *Engine) Clustered() bool { return e.cluster.routing.Load() != nil }
 
 // Changes returns how many changes commands have made since the start.
 func (e *Engine) Changes() int64 { return e.sum(false).Changes }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"crypto/tls"
 	"log/slog"
 	"net"
 	"testing"
@@ -11,13 +12,21 @@ import (
 	"github.com/quoitdb/quoit/internal/command"
 	"github.com/quoitdb/quoit/internal/commands/acls"
 	"github.com/quoitdb/quoit/internal/commands/connection"
+	"github.com/quoitdb/quoit/internal/commands/dumps"
+	"github.com/quoitdb/quoit/internal/commands/hashes"
 	"github.com/quoitdb/quoit/internal/commands/keys"
 	"github.com/quoitdb/quoit/internal/commands/lists"
+	pubsubcmd "github.com/quoitdb/quoit/internal/commands/pubsub"
+	"github.com/quoitdb/quoit/internal/commands/scripting"
 	"github.com/quoitdb/quoit/internal/commands/sets"
+	settingscmd "github.com/quoitdb/quoit/internal/commands/settings"
+	"github.com/quoitdb/quoit/internal/commands/streams"
 	"github.com/quoitdb/quoit/internal/commands/strings"
 	"github.com/quoitdb/quoit/internal/commands/transactions"
 	"github.com/quoitdb/quoit/internal/config"
+	"github.com/quoitdb/quoit/internal/script"
 	"github.com/quoitdb/quoit/internal/spec"
+	"github.com/quoitdb/quoit/internal/stats"
 	"github.com/quoitdb/quoit/internal/store"
 	wire "github.com/quoitdb/quoit/internal/testkit/client"
 )
@@ -34,13 +43,23 @@ type harness struct {
 	ballots          chan *ballot
 }
 
-func newHarness(t testing.TB, options Options) *harness {
+// newHarness takes settings as on the command line.
+func newHarness(t testing.TB, options Options, flags ...string) *harness {
 	options.Config, options.Table, options.Clock = config.New(), command.NewTable(), clock.System()
-	options.Keyspace, options.Log, options.SystemBytes = store.New(16, options.Loops), slog.New(slog.DiscardHandler), 1<<32
+	if err := options.Config.LoadArgs(flags, nil); err != nil {
+		t.Fatal(err)
+	}
+	newKeyspace := store.New
+	if options.Config.Bool("cluster-enabled").Load() {
+		newKeyspace = store.NewSlotted
+	}
+	options.Keyspace = newKeyspace(int(options.Config.Int("databases").Load()), options.Loops)
+	options.Log, options.SystemBytes = slog.New(slog.DiscardHandler), 1<<32
 	h := &harness{Engine: New(options), t: t, holding: make(chan struct{}), release: make(chan struct{}), ballots: make(chan *ballot, 1)}
 	for _, register := range []func(*command.Table){strings.Register, keys.Register, lists.Register, sets.Register, transactions.Register} {
 		register(h.Table)
 	}
+	h.registerServices()
 	users, err := acl.New(h.Config)
 	if err != nil {
 		t.Fatal(err)
@@ -72,6 +91,18 @@ func newHarness(t testing.TB, options Options) *harness {
 		h.Keyspace.Close()
 	})
 	return h
+}
+
+func (h *harness) registerServices() {
+	info, links := stats.NewRegistry(), dumps.NewLinks(func() *tls.Config { return nil })
+	h.t.Cleanup(links.Suspend)
+	h.AddInfo(info)
+	hashes.Register(h.Table)
+	streams.Register(h.Table, h.Config)
+	dumps.Register(h.Table, h.Config, info, links)
+	pubsubcmd.Register(h.Table, h.Config, info, h.Keyspace.ObserveAll)
+	scripting.Register(h.Table, script.New(h.Table, h.Config, h.Clock, h.Log), info)
+	settingscmd.Register(h.Table, h.Config, info.Reset)
 }
 
 func (h *harness) hold(c *command.Call) error {

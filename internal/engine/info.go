@@ -146,6 +146,7 @@ func (e *Engine) resetStats() {
 		m.count(func(t *totals) { *t = totals{Counters: store.Counters{Changes: t.Changes}} })
 	}
 	e.janitor.resetStats()
+	e.cluster.resetSlots()
 	e.clients.mu.Lock()
 	defer e.clients.mu.Unlock()
 	e.clients.accepted, e.clients.rejected = 0, 0

@@ -27,6 +27,9 @@ type loop struct {
 	gated    []*client
 	hasGated atomic.Bool
 
+	// hasUnrouted is set if any client may be waiting for routes or for a lease.
+	hasUnrouted atomic.Bool
+
 	paused     []*client
 	pauseTimer *netloop.Timer
 }

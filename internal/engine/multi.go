@@ -12,13 +12,17 @@ import (
 type transaction struct {
 	calls []queuedCall
 	// keys are those of the watches and of every call, for EXEC to lock.
-	keys     []store.Key
+	keys []store.Key
+	// watched is how many of those, at the start, are the watches'.
+	watched int
+	reach
 	open     bool
 	mayWrite bool
 	// flags has those that any call has, and lacks the permissions that any lacks.
 	flags, lacks spec.Flag
 	spoiled      bool // a command was refused
-	sizeBytes    int
+	// sizeBytes is the memory that it holds, and requestBytes the input that it came from.
+	sizeBytes, requestBytes int
 }
 
 type queuedCall struct {
@@ -37,9 +41,9 @@ func cloneArgs(r *request, keys []store.Key) ([][]byte, []store.Key) {
 			pending = pending[1:]
 		}
 	}
-	// Keys that are empty or out of order need only be locked.
+	// Keys that are empty or out of order need not be the arguments themselves.
 	for _, key := range pending {
-		keys = append(keys, store.Key{Slot: key.Slot})
+		keys = append(keys, store.Key{Name: append([]byte{}, key.Name...), Slot: key.Slot})
 	}
 	return args, keys
 }
@@ -50,12 +54,18 @@ func (t *transaction) add(r *request) {
 	}
 	var args [][]byte
 	args, t.keys = cloneArgs(r, t.keys)
+	reach := reachOf(r.command, r.keys)
+	t.usesData, t.writesAnywhere = t.usesData || reach.usesData, t.writesAnywhere || reach.writesAnywhere
+	for i := len(t.keys) - len(r.keys); i < len(t.keys) && !reach.usesData; i++ {
+		t.keys[i].Name = nil // a shard channel
+	}
 	t.calls = append(t.calls, queuedCall{r.command, args})
 	t.open = t.open || r.command.IsOpen != nil && r.command.IsOpen(args)
 	t.mayWrite = t.mayWrite || r.mayWrite()
 	flags := r.flags()
 	t.flags, t.lacks = t.flags|flags, t.lacks|permissions&^flags
 	t.sizeBytes += r.sizeBytes + len(args)*argOverheadBytes
+	t.requestBytes += r.sizeBytes
 }
 
 func (c *client) endTransaction() {
@@ -78,7 +88,7 @@ func (w *worker) Multi() error {
 	if c.multi != nil {
 		return command.Error("ERR MULTI calls can not be nested")
 	}
-	c.multi = &transaction{}
+	c.multi = &transaction{watched: len(c.watches)}
 	for _, k := range c.watches {
 		c.multi.keys = append(c.multi.keys, k.Key)
 	}
@@ -102,7 +112,7 @@ func (w *worker) Exec() error {
 	if t == nil {
 		return command.Error("ERR EXEC without MULTI")
 	}
-	intact := w.watchesHold()
+	intact := w.watchesStayed() && w.watchesHold()
 	c.endTransaction()
 	switch {
 	case t.spoiled:
@@ -146,7 +156,7 @@ func (w *worker) runQueue(calls []queuedCall) error {
 func (w *worker) Reset() {
 	c := w.owner
 	c.forgetSession()
-	c.DB, c.NoTouch, c.Silenced = 0, false, 0
+	c.DB, c.NoTouch, c.Silenced, c.Asking, c.ReadOnly = 0, false, 0, false, false
 	w.engine.Table.Access.Welcome(&c.Client)
 	w.reply.RESP3 = false
 	c.EditProfile(func(p *command.Profile) { p.Name, p.NoEvict = "", false })

@@ -64,9 +64,11 @@ func (w *worker) SetBusy(err error) {
 // unparkAll has every parked client try again, and so learn of a new refusal.
 func (e *Engine) unparkAll() {
 	for _, l := range e.loops {
-		l.net.Post(func() { l.net.Each(func(conn *netloop.Conn[*client]) { conn.Owner.unpark() }) })
+		l.net.Post(l.unparkAll)
 	}
 }
+
+func (l *loop) unparkAll() { l.net.Each(func(conn *netloop.Conn[*client]) { conn.Owner.unpark() }) }
 
 // Stopping reports whether the engine is closing.
 func (w *worker) Stopping() bool { return w.engine.stopping.Load() }

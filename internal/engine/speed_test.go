@@ -29,6 +29,7 @@ func (h *harness) drive(work func(*driver)) (wait func()) {
 
 func (d *driver) run(requests []byte) {
 	w, c := d.worker, d.client
+	w.bootNow = clockUnread // as for each turn
 	for c.conn.Input = requests; len(c.conn.Input) > 0; {
 		w.gather(c)
 		w.runGroup()
@@ -54,8 +55,23 @@ func pipelines(name string, count int, key func(i int) int) (all [][]byte) {
 	return all
 }
 
+// newPrimary returns a standalone server, or a cluster's node with every slot and a finite lease.
+func newPrimary(t testing.TB, loops int, clustered bool) *harness {
+	if !clustered {
+		return newHarness(t, Options{Loops: loops})
+	}
+	h := newNode(t, loops)
+	h.route(mine)
+	return h
+}
+
 func TestGetAndSetAllocateNothing(t *testing.T) {
-	h := newHarness(t, Options{Loops: 1})
+	for _, clustered := range []bool{false, true} {
+		t.Run(fmt.Sprint("cluster=", clustered), func(t *testing.T) { checkAllocations(t, newPrimary(t, 1, clustered)) })
+	}
+}
+
+func checkAllocations(t *testing.T, h *harness) {
 	h.drive(func(d *driver) {
 		for _, name := range []string{"SET", "GET"} {
 			requests := pipelines(name, 64, func(i int) int { return i })[0]
@@ -70,9 +86,9 @@ func TestGetAndSetAllocateNothing(t *testing.T) {
 // BenchmarkLoops reports the time of a command on 2M keys, with all loops busy.
 func BenchmarkLoops(b *testing.B) {
 	const keys = 2_000_000
-	for _, loops := range []int{1, 2} {
-		b.Run(fmt.Sprintf("loops=%d", loops), func(b *testing.B) {
-			h := newHarness(b, Options{Loops: loops})
+	for name, loops := range map[string]int{"loops=1": 1, "loops=2": 2, "cluster": 1} {
+		b.Run(name, func(b *testing.B) {
+			h := newPrimary(b, loops, name == "cluster")
 			h.drive(func(d *driver) {
 				for _, requests := range pipelines("SET", keys, func(i int) int { return i }) {
 					d.run(requests)

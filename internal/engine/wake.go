@@ -1,6 +1,10 @@
 package engine
 
-import "github.com/quoitdb/quoit/internal/store"
+import (
+	"errors"
+
+	"github.com/quoitdb/quoit/internal/store"
+)
 
 // serveReady runs the blocked commands that the transaction has made possible,
 // and those that they make possible in turn.
@@ -83,18 +87,34 @@ func (w *worker) serveWaiter(wt *waiter) bool {
 			w.call.Ready = append(w.call.Ready, link.key.Name)
 		}
 	}
-	blocks := false
-	if err := w.CheckAccess(wt.command, wt.args, "toplevel"); err != nil {
-		w.refuse(wt.command, err)
-	} else {
-		blocks = w.invoke(wt.command, wt.args)
-	}
+	blocks := w.runAgain(wt)
 	if w.endLap(); blocks {
-		w.planRetry(wt)
+		w.engine.planRetry(wt, w.call.Wait.RetryInMs)
 	} else {
 		w.engine.endWait(wt, w.tx.Seal())
 	}
 	return true
+}
+
+// runAgain runs or refuses a blocked command, and reports whether it goes on waiting.
+func (w *worker) runAgain(wt *waiter) (blocks bool) {
+	var counted tally
+	err := w.CheckAccess(wt.command, wt.args, "toplevel")
+	if err == nil && len(wt.claim.keys) > 0 {
+		defer func(b bearings, c *condition) { w.bearings, w.condition = b, c }(w.bearings, w.condition)
+		err, counted = w.judgeWaiter(wt), w.startTally(wt.claim.keys[0].Slot, 0)
+	}
+	switch {
+	case errors.Is(err, errUndecided):
+		// Its key may not change again, so nothing else would serve it once the routes allow.
+		w.call.Wait.RetryInMs, blocks = janitorInterval.Milliseconds(), true
+	case err != nil:
+		w.refuse(wt.command, err)
+	default:
+		blocks = w.invoke(wt.command, wt.args)
+		w.endTally(&counted)
+	}
+	return blocks
 }
 
 // serveLater keeps a key from other clients until an open transaction, which can

@@ -33,6 +33,8 @@ type worker struct {
 	current *request
 	// condition is the server's as its transaction began.
 	condition *condition
+	bearings
+	tally tally
 	// waiter is set if that has blocked.
 	waiter   *waiter
 	detached bool
@@ -51,7 +53,8 @@ func (e *Engine) newWorker(l *loop, m *meter) *worker {
 	w := &worker{engine: e, loop: l}
 	w.meter = m
 	w.tx = e.Keyspace.NewTx(w)
-	w.call = command.Call{Tx: w.tx, Reply: &w.reply, Outbox: &w.outbox, Session: w, Clustered: e.Config.Bool("cluster-enabled").Load()}
+	w.call = command.Call{Tx: w.tx, Reply: &w.reply, Outbox: &w.outbox, Session: w, Clustered: e.Clustered()}
+	w.bootNow = clockUnread
 	return w
 }
 
@@ -133,7 +136,9 @@ func (w *worker) rejoin() {
 		if c.wokenEarly != nil {
 			c.wokenEarly.wake()
 		}
-		c.receiveLater()
+		if c.receiveLater(); w.routing != nil {
+			c.displace(w.routing)
+		}
 		c.settle()
 	})
 }

@@ -146,9 +146,16 @@ func (s *sandbox) admit(args [][]byte) (*command.Command, error) {
 		// Nothing rolls back, so a program that has begun to write may go on.
 	case cmd.Spec.Flags&spec.DenyOOM != 0 && r.program.Flags&Undeclared != 0 && r.call.Session.OutOfMemory():
 		return cmd, command.ErrNoMemory
-	case r.overdue != nil && !r.overdue.settle(hasWritten):
-		s.abort()
-	default:
+	}
+	if r.call.Clustered {
+		if err := r.route(cmd, args); err != nil {
+			return cmd, err
+		}
+	}
+	if writes && !r.wrote {
+		if r.overdue != nil && !r.overdue.settle(hasWritten) {
+			s.abort()
+		}
 		r.wrote = true
 	}
 	return cmd, nil

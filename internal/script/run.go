@@ -5,6 +5,7 @@ import (
 
 	"github.com/quoitdb/quoit/internal/command"
 	"github.com/quoitdb/quoit/internal/lua"
+	"github.com/quoitdb/quoit/internal/slot"
 )
 
 // keptArgBytes is the size past which the buffer for commands' arguments is dropped.
@@ -16,6 +17,9 @@ type run struct {
 	program  *Program
 	readOnly bool
 	wrote    bool
+	// slot, in cluster mode, is that of the keys so far, if there have been any.
+	slot    slot.ID
+	hasSlot bool
 	// usedBytes is what the VM had used at the start.
 	usedBytes int
 	// start is when the hook first ran, so that a brief program never reads the clock.
@@ -27,11 +31,17 @@ type run struct {
 // Run runs a program and writes its reply. The call is an EVAL or an FCALL, whose
 // arguments from the fourth on are the given number of keys and then the rest.
 func (e *Engine) Run(c *command.Call, p *Program, keys int, readOnly bool) error {
+	if c.Clustered && p.Flags&NoCluster != 0 {
+		return command.Error("ERR Can not run script on cluster, 'no-cluster' flag is set.")
+	}
 	if readOnly && p.Flags&(Undeclared|NoWrites) == 0 {
 		return command.Error("ERR Can not execute a script with write flag using *_ro command.")
 	}
 	s, db := p.vm, c.Client.DB
 	s.run = run{call: c, program: p, readOnly: readOnly || !p.Flags.MayWrite(), usedBytes: s.lua.UsedBytes()}
+	if c.Clustered && keys > 0 {
+		s.run.slot, s.run.hasSlot = slot.Of(c.Args[3]), true
+	}
 	s.reply.RESP3 = false
 	e.habits.switchTo(c.Client.UserName())
 	result, failure := s.start(s.keys.fill(s, c.Args[3:3+keys]), s.argv.fill(s, c.Args[3+keys:]))

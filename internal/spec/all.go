@@ -53,7 +53,7 @@ func All() []*Command {
 
 		&Failover, &PSync, &ReplConf, &ReplicaOf, &Role, &SlaveOf, &Sync,
 
-		&Cluster,
+		&AskingCmd, &Cluster, &ReadOnlyCmd, &ReadWrite,
 
 		&ACL,
 

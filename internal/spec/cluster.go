@@ -228,3 +228,22 @@ var (
 		Flags:   Admin | clusterView, Tips: NondeterministicOutput, Origin: OfQuoit,
 	}
 )
+
+// The commands by which a client says how it is to be routed.
+var (
+	AskingCmd = Command{
+		Name: "asking", Group: GroupCluster, Since: "3.0.0", Arity: 1,
+		Summary: "Let the next command use a slot that this node is importing.",
+		Flags:   Fast, ACL: CatConnection,
+	}
+	ReadOnlyCmd = Command{
+		Name: "readonly", Group: GroupCluster, Since: "3.0.0", Arity: 1,
+		Summary: "Let this connection read from a cluster's replica.",
+		Flags:   Loading | Stale | Fast, ACL: CatConnection,
+	}
+	ReadWrite = Command{
+		Name: "readwrite", Group: GroupCluster, Since: "3.0.0", Arity: 1,
+		Summary: "Have a cluster's replica redirect this connection's reads again.",
+		Flags:   Loading | Stale | Fast, ACL: CatConnection,
+	}
+)

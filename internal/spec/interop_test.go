@@ -33,7 +33,7 @@ func field(v resp.Value, name string) resp.Value {
 
 func TestTableCoversRedis(t *testing.T) {
 	otherGroups := strings.Fields("module array")
-	otherCommands := strings.Fields("asking readonly readwrite module|load module|loadex module|unload")
+	otherCommands := strings.Fields("module|load module|loadex module|unload")
 	redis := client.Connect(t, peer.StartRedis(t).Addr)
 	known := everyCommand()
 	for _, name := range client.Strings(redis.Do("COMMAND", "LIST")) {

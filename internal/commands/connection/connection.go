@@ -1,9 +1,10 @@
 // Package connection is the commands that concern a connection rather than data:
-// the handshake, SELECT and CLIENT.
+// the handshake, SELECT, CLIENT and those that steer a cluster's routing.
 package connection
 
 import (
 	"bytes"
+	"errors"
 
 	"github.com/quoitdb/quoit/internal/command"
 	"github.com/quoitdb/quoit/internal/spec"
@@ -37,6 +38,9 @@ func Register(t *command.Table, logins Logins, clients Clients) {
 	}
 	t.Add(&spec.Auth, f.auth)
 	t.Add(&spec.Hello, f.hello)
+	t.Add(&spec.AskingCmd, steer(func(client *command.Client) { client.Asking = true }))
+	t.Add(&spec.ReadOnlyCmd, steer(func(client *command.Client) { client.ReadOnly = true }))
+	t.Add(&spec.ReadWrite, steer(func(client *command.Client) { client.ReadOnly = false }))
 
 	t.Add(&spec.ClientID, clientID)
 	t.Add(&spec.ClientGetName, getName)
@@ -75,12 +79,30 @@ func echo(c *command.Call) error {
 
 func selectDB(c *command.Call) error {
 	db, err := c.DB(c.Args[1])
+	if c.Clustered && errors.Is(err, command.ErrNoSuchDB) {
+		return command.ErrNotInCluster("SELECT")
+	}
 	if err != nil {
 		return err
 	}
 	c.Client.DB = db
 	c.Reply.OK()
 	return nil
+}
+
+// steer makes the handler of a command that changes how its client is routed. A script's
+// changes nothing, as in Redis, where a script is a client of its own.
+func steer(change func(*command.Client)) command.Handler {
+	return func(c *command.Call) error {
+		if !c.Clustered {
+			return command.ErrNoCluster
+		}
+		if !c.InScript {
+			change(c.Client)
+		}
+		c.Reply.OK()
+		return nil
+	}
 }
 
 func quit(c *command.Call) error {

@@ -95,7 +95,11 @@ func (f *family) hello(c *command.Call) error {
 	r.Int(protocolOf(r.RESP3))
 	r.BulkString("id")
 	r.Int64(c.Client.ID)
-	text("mode", "standalone")
+	if c.Clustered {
+		text("mode", "cluster")
+	} else {
+		text("mode", "standalone")
+	}
 	if f.clients.IsReplica() {
 		text("role", "replica")
 	} else {

@@ -87,7 +87,7 @@ func flagsOf(client *command.Client, p *command.Profile) string {
 		{'S', p.Peer == command.Replica}, {'M', p.Peer == command.Primary},
 		{'O', p.Monitor}, {'P', client.Subscriber.Load().Total() > 0}, {'x', p.Queued >= 0}, {'b', p.Blocked},
 		{'t', tracker != nil}, {'R', tracker.Broken()}, {'B', tracker.Options().Broadcast},
-		{'U', client.Unix}, {'e', p.NoEvict}, {'T', p.NoTouch},
+		{'U', client.Unix}, {'r', p.ReadOnly}, {'e', p.NoEvict}, {'T', p.NoTouch},
 	} {
 		if flag.isSet {
 			letters = append(letters, flag.letter)

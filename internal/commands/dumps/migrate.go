@@ -78,7 +78,10 @@ func (f family) migrate(c *command.Call) error {
 	if err != nil {
 		return err
 	}
-	t := transfer{family: f, migration: m, nowMs: c.Tx.NowMs()}
+	t := transfer{family: f, migration: m, nowMs: c.Tx.NowMs(), restore: "RESTORE"}
+	if c.Clustered {
+		t.restore = "RESTORE-ASKING"
+	}
 	for _, key := range m.keys {
 		c.Tx.Step()
 		if e, _ := c.Tx.Read(key, store.Any); e.Exists() { // no key has the wrong kind for Any

@@ -27,7 +27,9 @@ const (
 type transfer struct {
 	family
 	migration
-	nowMs int64
+	// restore is the command that carries a key.
+	restore string
+	nowMs   int64
 
 	unanswered []*store.Entry
 	accepted   [][]byte
@@ -124,7 +126,7 @@ func (t *transfer) appendRestore(wire []byte, e *store.Entry) []byte {
 	if deadlineMs := e.DeadlineMs(); deadlineMs != 0 {
 		ttlMs = max(deadlineMs-t.nowMs, 1)
 	}
-	args := [][]byte{[]byte("RESTORE"), e.Name(), strconv.AppendInt(nil, ttlMs, 10), t.encode(e)}
+	args := [][]byte{[]byte(t.restore), e.Name(), strconv.AppendInt(nil, ttlMs, 10), t.encode(e)}
 	if t.replace {
 		args = append(args, []byte("REPLACE"))
 	}

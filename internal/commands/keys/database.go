@@ -72,6 +72,9 @@ func flush(c *command.Call, first, end int) error {
 }
 
 func swapDB(c *command.Call) error {
+	if c.Clustered {
+		return command.ErrNotInCluster("SWAPDB")
+	}
 	a, err := command.IntBetween(c.Args[1], math.MinInt32, math.MaxInt32)
 	if err != nil {
 		return command.Error("ERR invalid first DB index")

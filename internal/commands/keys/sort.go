@@ -9,6 +9,7 @@ import (
 	"github.com/quoitdb/quoit/internal/acl"
 	"github.com/quoitdb/quoit/internal/command"
 	"github.com/quoitdb/quoit/internal/number"
+	"github.com/quoitdb/quoit/internal/slot"
 	"github.com/quoitdb/quoit/internal/spec"
 	"github.com/quoitdb/quoit/internal/store"
 	"github.com/quoitdb/quoit/internal/store/list"
@@ -29,6 +30,8 @@ type sorter struct {
 	destination   []byte
 	// confined is set if the user may not read whatever keys a pattern leads to.
 	confined bool
+	// home, in cluster mode, is the slot that patterns must keep to.
+	home *slot.Range
 
 	// tiesByElement keeps the order of a hash table out of the result.
 	tiesByElement bool
@@ -65,6 +68,10 @@ func mayReadAnyKey(c *command.Call, mayStore bool) bool {
 func sortKey(c *command.Call, mayStore bool) error {
 	s := &sorter{tx: c.Tx, limit: -1, inScript: c.InScript}
 	s.confined = !mayReadAnyKey(c, mayStore)
+	if c.Clustered && !c.Tx.Replaying() {
+		id := slot.Of(c.Args[1])
+		s.home = &slot.Range{First: id, Last: id}
+	}
 	if err := s.parse(c.Args[2:], mayStore); err != nil {
 		return err
 	}
@@ -105,14 +112,12 @@ func (s *sorter) parse(args [][]byte, mayStore bool) (err error) {
 		case command.Is(word, "by") && len(args) > 1:
 			s.by, taken = parsePattern(args[1]), 2
 			s.unsorted = s.unsorted || !s.by.hasStar
-			if s.confined && s.by.hasStar {
-				err = command.Error("ERR BY option of SORT denied due to insufficient ACL permissions.")
+			if s.by.hasStar {
+				err = s.permit("BY", args[1])
 			}
 		case command.Is(word, "get") && len(args) > 1:
 			s.gets, taken = append(s.gets, parsePattern(args[1])), 2
-			if s.confined {
-				err = command.Error("ERR GET option of SORT denied due to insufficient ACL permissions.")
-			}
+			err = s.permit("GET", args[1])
 		default:
 			err = command.ErrSyntax
 		}
@@ -122,6 +127,17 @@ func (s *sorter) parse(args [][]byte, mayStore bool) (err error) {
 		s.gets = []*pattern{{isElement: true}}
 	}
 	return err
+}
+
+// permit returns why an option may not follow a pattern, or nil.
+func (s *sorter) permit(option string, pattern []byte) error {
+	switch {
+	case s.home != nil && string(pattern) != "#" && slot.Matching(pattern) != *s.home:
+		return command.Errorf("ERR %s option of SORT denied in Cluster mode when keys formed by the pattern may be in different slots.", option)
+	case s.confined:
+		return command.Errorf("ERR %s option of SORT denied due to insufficient ACL permissions.", option)
+	}
+	return nil
 }
 
 // choose returns the elements that LIMIT selects, in their final order.

@@ -65,6 +65,9 @@ func overwriteIn(tx *store.Tx, db int, name []byte) *store.Entry {
 }
 
 func move(c *command.Call) error {
+	if c.Clustered {
+		return command.ErrNotInCluster("MOVE")
+	}
 	db, err := c.DB(c.Args[2])
 	if err != nil {
 		return err

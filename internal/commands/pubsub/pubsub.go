@@ -24,6 +24,9 @@ func Register(t *command.Table, cfg *config.Config, info *stats.Registry, observ
 	} {
 		t.Add(s.start, s.subscribe).WhileSubscribed = true
 		t.Add(s.end, s.unsubscribe).WhileSubscribed = true
+		if s.kind == pubsub.Shard {
+			t.SlotsLeft = s.endInSlots
+		}
 	}
 	t.Add(&spec.Publish, f.publish(pubsub.Channel)).MayWrite = true
 	t.Add(&spec.SPublish, f.publish(pubsub.Shard)).MayWrite = true

@@ -3,6 +3,8 @@ package pubsubcmd
 import (
 	"github.com/quoitdb/quoit/internal/command"
 	"github.com/quoitdb/quoit/internal/pubsub"
+	"github.com/quoitdb/quoit/internal/resp"
+	"github.com/quoitdb/quoit/internal/slot"
 	"github.com/quoitdb/quoit/internal/spec"
 )
 
@@ -50,18 +52,33 @@ func (s subscription) unsubscribe(c *command.Call) error {
 // confirm tells the client of one change, and how many subscriptions it now has.
 // Shard channels are counted apart from the rest.
 func (s subscription) confirm(c *command.Call, cmd *spec.Command, name []byte, hasName bool) {
-	subscriber := c.Client.Subscriber.Load()
-	ordinary, shard := subscriber.Count(pubsub.Channel, pubsub.Pattern), subscriber.Count(pubsub.Shard)
-	c.Client.Subscribed = ordinary+shard > 0
 	// A confirmation counts as a push, but the reply of EXEC around it does not.
 	c.Unsilenced = !c.InMulti
-	c.Reply.Push(3)
-	c.Reply.BulkString(cmd.Name)
-	c.Reply.BulkOrNull(name, hasName)
-	if s.kind == pubsub.Shard {
-		c.Reply.Int(shard)
-	} else {
-		c.Reply.Int(ordinary)
-	}
+	s.writeChange(c.Client, c.Reply, cmd, name, hasName)
 	c.Tx.Step()
+}
+
+func (s subscription) writeChange(client *command.Client, w *resp.Writer, cmd *spec.Command, name []byte, hasName bool) {
+	subscriber := client.Subscriber.Load()
+	ordinary, shard := subscriber.Count(pubsub.Channel, pubsub.Pattern), subscriber.Count(pubsub.Shard)
+	client.Subscribed = ordinary+shard > 0
+	w.Push(3)
+	w.BulkString(cmd.Name)
+	w.BulkOrNull(name, hasName)
+	if s.kind == pubsub.Shard {
+		w.Int(shard)
+	} else {
+		w.Int(ordinary)
+	}
+}
+
+// endInSlots is command.Hooks.SlotsLeft.
+func (s subscription) endInSlots(client *command.Client, left func(slot.ID) bool, notices *resp.Writer) {
+	subscriber := client.Subscriber.Load()
+	for _, text := range subscriber.Names(s.kind) {
+		if name := []byte(text); left(slot.Of(name)) {
+			s.broker.Unsubscribe(subscriber, s.kind, name)
+			s.writeChange(client, notices, s.end, name, true)
+		}
+	}
 }
