@@ -49,7 +49,7 @@ func (g *guard) ownMode() command.Mode {
 // addExceptions changes the routes of a primary's slots that are on their way in or out.
 func (c *Cluster) addExceptions(routes *command.Routes, own *topology.Shard) {
 	edit := func(id slot.ID, change func(*command.Route)) {
-		route := routes.Of(id)
+		route := *routes.Of(id)
 		change(&route)
 		routes.Slots[id] = &route
 	}
