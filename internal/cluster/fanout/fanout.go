@@ -61,8 +61,6 @@ type Fanout struct {
 	mailbox *push.Mailbox
 	ear     push.Listener
 	wake    chan struct{}
-	// failedAt is one more than how far the gate was safe when it failed, until that is dealt with.
-	failedAt atomic.Uint64
 	// gated is set while any message may be waiting for the gate.
 	gated atomic.Bool
 
@@ -75,7 +73,6 @@ type Fanout struct {
 	// Only the goroutine of run uses these. The links are to the nodes of linked.
 	held      []*batch
 	heldBytes int
-	safe      uint64
 	self      topology.NodeID
 	linked    *topology.Map
 	links     map[topology.NodeID]*link
@@ -140,20 +137,26 @@ func (f *Fanout) spread(out *push.Outbox, kind pubsub.Kind, channel, message []b
 	w.Raw(message)
 }
 
-// noteGate records a failure at once, since the hold that failed may then be dropped, which
-// makes its offsets look safe.
 func (f *Fanout) noteGate() {
-	if gate := &f.options.Journal.Gate; gate.Failure() != nil {
-		f.failedAt.CompareAndSwap(0, gate.Safe()+1)
-		signal(f.wake)
-	} else if f.gated.Load() {
+	if f.gated.Load() {
 		signal(f.wake)
 	}
 }
 
+func (f *Fanout) isSafe(offset uint64) bool {
+	gate := &f.options.Journal.Gate
+	return offset <= gate.Safe() && !gate.IsVoid(offset)
+}
+
+// isLost reports whether an offset that is not safe should no longer be waited for.
+func (f *Fanout) isLost(offset uint64) bool {
+	j := f.options.Journal
+	return j.Gate.IsVoid(offset) || j.Gate.Failure() != nil || offset > j.Offset()
+}
+
 // Receive implements push.Recipient, for the frames that spread writes.
 func (f *Fanout) Receive(frame []byte, needsOffset uint64) {
-	if needsOffset <= f.safe {
+	if f.isSafe(needsOffset) {
 		needsOffset = 0
 	}
 	kind := pubsub.Kind(frame[peer.FrameHeaderBytes])
@@ -182,38 +185,27 @@ func (f *Fanout) run() {
 		case <-review.C:
 		}
 		f.gated.Store(true)
-		failed := f.readGate()
-		if f.heldBytes <= maxHeldBytes || failed {
+		if f.heldBytes <= maxHeldBytes {
 			f.mailbox.Deliver()
 		}
 		f.followMap()
-		f.release(failed)
+		f.release()
 		if f.gated.Store(len(f.held) > 0); f.heldBytes <= maxHeldBytes && f.mailbox.HasMail() {
 			signal(f.wake)
 		}
 	}
 }
 
-// readGate sets safe, and reports whether later offsets have been given up.
-func (f *Fanout) readGate() (failed bool) {
-	gate := &f.options.Journal.Gate
-	f.safe, failed = gate.Safe(), gate.Failure() != nil
-	if failedAt := f.failedAt.Swap(0); failedAt != 0 {
-		f.safe, failed = min(f.safe, failedAt-1), true
-	}
-	return failed
-}
-
 // release queues the batches that are safe, in order. It drops those that never will be, since
 // they may announce writes that did not last.
-func (f *Fanout) release(failed bool) {
+func (f *Fanout) release() {
 	now := time.Now()
 	for len(f.held) > 0 {
 		switch b := f.held[0]; {
-		case b.needsOffset <= f.safe:
+		case f.isSafe(b.needsOffset):
 			b.queued = now
 			f.queue(b)
-		case failed || b.needsOffset > f.options.Journal.Offset():
+		case f.isLost(b.needsOffset):
 			f.meter.DroppedMessages.Add(b.count)
 		default:
 			return

@@ -1,15 +1,16 @@
 package gossip
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
+	"net"
 	"net/netip"
 	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
 
-	"github.com/quoitdb/quoit/internal/config"
 	"github.com/quoitdb/quoit/internal/control/peer"
 	"github.com/quoitdb/quoit/internal/control/peer/peertest"
 	"github.com/quoitdb/quoit/internal/control/topology"
@@ -118,4 +119,135 @@ func TestFailureAndReturnAtANewAddress(t *testing.T) {
 	awaitWhole(t, members...)
 }
 
-var _ = config.New
+// vacated returns an address at which connections are closed at once. Unlike a closed
+// port, it cannot pass to another test.
+func vacated(t testing.TB) topology.Address {
+	return topology.Address{IP: "127.0.0.1", BusPort: int(netip.MustParseAddrPort(peertest.Start(t).Addr).Port())}
+}
+
+func TestANodeNeverHeardFromFailsAfterItsGrace(t *testing.T) {
+	t.Parallel()
+	absent := &member{id: idOf(1), address: vacated(t)}
+	patient, hasty := startMember(t, idOf(0), time.Hour, peer.Options{}), startMember(t, idOf(0), testBeat, peer.Options{})
+	setMap(mapOf("one", hasty, absent), patient, hasty)
+	awaitState(t, absent.id, Failed, hasty)
+	if h := patient.Health(absent.id); h != (Health{State: Up}) {
+		t.Errorf("in its grace it is %+v", h)
+	}
+	hasty.timeout.Store(int64(time.Hour))
+	if h := hasty.Health(absent.id); h.State != Up {
+		t.Errorf("within cluster-node-timeout it is %+v", h)
+	}
+	if got, want := hasty.BusAddr(absent.id), busAddr(absent.address); got != want {
+		t.Errorf("its address is %q, want %q", got, want)
+	}
+}
+
+func TestANodeThatOnlyOthersReachIsSuspect(t *testing.T) {
+	t.Parallel()
+	members := startCluster(t, 3, testBeat)
+	// Node 0 is told that node 2 is at a name that it cannot resolve, and node 1 can.
+	resolvesIf := func(works bool) peer.Options {
+		return peer.Options{Resolve: func(context.Context, string) ([]netip.Addr, error) {
+			if !works {
+				return nil, &net.DNSError{IsNotFound: true}
+			}
+			return []netip.Addr{netip.MustParseAddr("127.0.0.1")}, nil
+		}}
+	}
+	members[0].Close()
+	members[1].Close()
+	members[0], members[1] = startMember(t, idOf(0), testBeat, resolvesIf(false)), startMember(t, idOf(1), testBeat, resolvesIf(true))
+	members[2].address.IP = "two.test"
+	members[2].SetAddress(members[2].address)
+	setMap(mapOf("one", members...), members...)
+	awaitState(t, idOf(2), Suspect, members[0])
+	awaitState(t, idOf(2), Up, members[1])
+	members[2].SetLoad(Load{Keys: 9})
+	members[2].SetAddress(topology.Address{IP: "127.0.0.1", BusPort: members[2].address.BusPort})
+	awaitWhole(t, members...)
+}
+
+func TestAllRestartOnNewAddresses(t *testing.T) {
+	t.Parallel()
+	for _, way := range []string{"name", "join", "swap"} {
+		t.Run(way, func(t *testing.T) {
+			t.Parallel()
+			var members []*member
+			for i := range 4 {
+				members = append(members, startMember(t, idOf(i), testBeat, peer.Options{Resolve: func(context.Context, string) ([]netip.Addr, error) {
+					return []netip.Addr{netip.MustParseAddr("127.0.0.1")}, nil
+				}}))
+			}
+			stale := mapOf("one", members...)
+			for i, n := range stale.Nodes {
+				if n.Address = vacated(t); way == "swap" {
+					n.Address = members[(i+1)%len(members)].address
+				}
+			}
+			if way == "name" {
+				stale.Nodes[3].Address = topology.Address{IP: "127.0.0.9", Hostname: "three.test", BusPort: members[3].address.BusPort}
+			}
+			setMap(stale, members...)
+			if way == "join" {
+				for _, m := range members[1:] {
+					m.Join(members[0].port.Addr)
+				}
+			}
+			awaitWhole(t, members...)
+		})
+	}
+}
+
+func TestClustersNeverMix(t *testing.T) {
+	t.Parallel()
+	members := startCluster(t, 2, testBeat)
+	// The same ids and addresses, but another cluster.
+	foreign := startMember(t, idOf(2), testBeat, peer.Options{})
+	all := append(slices.Clone(members), foreign)
+	foreign.SetMap(mapOf("two", all...))
+	setMap(mapOf("one", all...), members...)
+	client.Eventually(t, "hellos both ways", func() bool {
+		return foreign.port.Traffic().ReceivedMessages > 4 && foreign.port.Traffic().SentMessages > 4
+	})
+	awaitState(t, foreign.id, Failed, members...)
+	awaitState(t, idOf(0), Failed, foreign)
+	if members[0].Health(foreign.id).HeardMs != 0 || foreign.Health(idOf(0)).HeardMs != 0 {
+		t.Error("a foreign node was heard")
+	}
+
+	foreign.SetMap(mapOf("one", all...))
+	awaitWhole(t, all...)
+
+	foreign.id = idOf(3)
+	foreign.SetSelf(foreign.id)
+	setMap(mapOf("one", all...), all...)
+	awaitWhole(t, all...)
+	awaitState(t, idOf(2), Failed, all...)
+}
+
+func TestReportsAreBoundedAndOnlyGetNewer(t *testing.T) {
+	now, from, to := time.Now(), newBook(), newBook()
+	const size = 10 * maxReports
+	for i := range size {
+		n := from.add(idOf(i), now)
+		n.load, n.loadStampMs, n.heard = Load{Keys: 1}, 100, now.Add(-time.Second)
+		to.add(idOf(i), now)
+	}
+	newer, setBack := to.byID[idOf(0)], to.byID[idOf(1)]
+	newer.load, newer.loadStampMs, newer.heard = Load{Keys: 2}, 101, now.Add(-2*time.Second)
+	setBack.load, setBack.loadStampMs, setBack.heard = Load{Keys: 3}, 999, now.Add(-time.Minute)
+	for range size / maxReports {
+		encoded := from.reports(now)
+		if len(encoded) > 1<<10 {
+			t.Fatalf("the reports take %d bytes", len(encoded))
+		}
+		to.takeReports(encoded[:7], now)
+		to.takeReports(encoded, now)
+	}
+	for _, n := range to.all {
+		if want := map[bool]int64{true: 2, false: 1}[n == newer]; n.load.Keys != want {
+			t.Errorf("%s has %d keys, want %d", n.id, n.load.Keys, want)
+		}
+	}
+}

@@ -23,14 +23,14 @@ const (
 	maxFailures     = 4096
 )
 
-// patience returns how long what is written may go unacknowledged before its link is given
-// up, or 0 to leave that to TCP. After a partition, a new link is far quicker than TCP's back-off.
-func (k Kind) patience(roundTrip time.Duration) time.Duration {
+// patience returns how long TCP may go on retransmitting before a link is given up, or 0 to
+// leave that to it. After a partition, a new link is far quicker than TCP's back-off.
+func (k Kind) patience() time.Duration {
 	switch k {
 	case Votes, Heartbeats, Gossip:
-		return 400*time.Millisecond + 4*roundTrip
+		return 200 * time.Millisecond
 	case Publish:
-		return 5*time.Second + 4*roundTrip
+		return 5 * time.Second
 	}
 	return 0
 }
@@ -195,13 +195,12 @@ func (p *Port) attempt(ctx context.Context, target netip.AddrPort, kind Kind) (n
 	if source.IsValid() {
 		dialer.LocalAddr = net.TCPAddrFromAddrPort(netip.AddrPortFrom(source, 0))
 	}
-	began := time.Now()
 	socket, err := dialer.DialContext(ctx, "tcp", target.String())
 	if err != nil {
 		return nil, err
 	}
 	keepAlive(socket)
-	if patience := kind.patience(time.Since(began)); patience > 0 {
+	if patience := kind.patience(); patience > 0 {
 		if raw, err := socket.(*net.TCPConn).SyscallConn(); err == nil {
 			_ = raw.Control(func(fd uintptr) { setPatience(fd, patience) }) // the link works without
 		}

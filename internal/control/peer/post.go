@@ -27,12 +27,13 @@ const (
 	refusedPause = 500 * time.Millisecond
 )
 
-// Post carries messages of one kind as JSON, as a FramePost does bytes.
-type Post[T any] struct{ frames *FramePost }
+// Post carries messages of one kind as JSON, over one link to each address. They may be lost but
+// are never repeated, and those of one link keep their order.
+type Post[T any] struct{ frames *framePost }
 
 // NewPost takes over a kind. It calls receive on one goroutine for each link, which waits for it.
 func NewPost[T any](p *Port, kind Kind, receive func(T)) *Post[T] {
-	return &Post[T]{NewFramePost(p, kind, func(body []byte) error {
+	return &Post[T]{newFramePost(p, kind, func(body []byte) error {
 		var message T
 		if err := json.Unmarshal(body, &message); err != nil {
 			return err
@@ -49,19 +50,20 @@ func (p *Post[T]) Send(addr string, message T) {
 		p.frames.discard(addr, err)
 		return
 	}
-	p.frames.Send(addr, body)
+	p.frames.send(addr, body)
 }
 
 // Close ends the post's links. Once it returns, receive is not running and will not be called.
-func (p *Post[T]) Close() { p.frames.Close() }
+func (p *Post[T]) Close() { p.frames.close() }
 
-// FramePost carries messages of one kind, over one link to each address. They may be lost but
-// are never repeated, and those of one link keep their order.
-type FramePost struct {
+// framePost is the part of a Post that does not depend on its type.
+type framePost struct {
 	port         *Port
 	kind         Kind
 	meter        *Meter
 	stopHandling func()
+	// Tests shorten these.
+	idleTimeout, staleAfter time.Duration
 
 	closing    context.Context //nolint:containedctx // it is the lifetime of the post
 	cancel     context.CancelFunc
@@ -86,9 +88,9 @@ type letter struct {
 	queued time.Time
 }
 
-// NewFramePost takes over a kind. A body is valid only during receive, whose error ends the link.
-func NewFramePost(p *Port, kind Kind, receive func(body []byte) error) *FramePost {
-	f := &FramePost{port: p, kind: kind, meter: p.Meter(kind), routes: map[string]*route{}}
+// newFramePost takes over a kind. A body is valid only during receive, whose error ends the link.
+func newFramePost(p *Port, kind Kind, receive func(body []byte) error) *framePost {
+	f := &framePost{port: p, kind: kind, meter: p.Meter(kind), routes: map[string]*route{}, idleTimeout: idleTimeout, staleAfter: staleAfter}
 	f.closing, f.cancel = context.WithCancel(p.closing)
 	f.stopHandling = p.Handle(kind, func(conn net.Conn) {
 		if err := f.receiveAll(conn, receive); err != nil {
@@ -99,7 +101,7 @@ func NewFramePost(p *Port, kind Kind, receive func(body []byte) error) *FramePos
 }
 
 // receiveAll returns nil if the link merely ends.
-func (f *FramePost) receiveAll(conn net.Conn, receive func([]byte) error) error {
+func (f *framePost) receiveAll(conn net.Conn, receive func([]byte) error) error {
 	const readBytes = 2 << 10 // small, since a node may have thousands of links
 	r := bufio.NewReaderSize(conn, readBytes)
 	var body []byte
@@ -120,8 +122,7 @@ func (f *FramePost) receiveAll(conn net.Conn, receive func([]byte) error) error 
 	}
 }
 
-// Close ends the post's links. Once it returns, receive is not running and will not be called.
-func (f *FramePost) Close() {
+func (f *framePost) close() {
 	f.mu.Lock()
 	f.cancel()
 	f.mu.Unlock()
@@ -129,13 +130,12 @@ func (f *FramePost) Close() {
 	f.goroutines.Wait()
 }
 
-func (f *FramePost) discard(addr string, cause error) {
+func (f *framePost) discard(addr string, cause error) {
 	f.meter.DroppedMessages.Add(1)
 	f.port.Complain("cannot send a message", addr, cause)
 }
 
-// Send queues a copy of a message for host:port. It never waits, and may lose the message.
-func (f *FramePost) Send(addr string, body []byte) {
+func (f *framePost) send(addr string, body []byte) {
 	if len(body) > maxMessageBytes {
 		f.discard(addr, ErrFrameSize)
 		return
@@ -179,14 +179,14 @@ func (r *route) pop() []byte {
 }
 
 // expire drops what was queued up to a time. Its caller holds mu.
-func (f *FramePost) expire(r *route, upTo time.Time) {
+func (f *framePost) expire(r *route, upTo time.Time) {
 	for len(r.queue) > 0 && !r.queue[0].queued.After(upTo) {
 		r.pop()
 		f.meter.DroppedMessages.Add(1)
 	}
 }
 
-func (f *FramePost) run(r *route) {
+func (f *framePost) run(r *route) {
 	for f.await(r, nil) {
 		began, pause := time.Now(), retryPause
 		conn, err := f.port.DialConn(f.closing, r.addr, f.kind)
@@ -209,7 +209,7 @@ func (f *FramePost) run(r *route) {
 }
 
 // await reports whether a message waits. It gives up if ended is closed, and retires an idle route.
-func (f *FramePost) await(r *route, ended <-chan struct{}) bool {
+func (f *framePost) await(r *route, ended <-chan struct{}) bool {
 	for idle := false; ; {
 		f.mu.Lock()
 		waits := len(r.queue) > 0
@@ -223,7 +223,7 @@ func (f *FramePost) await(r *route, ended <-chan struct{}) bool {
 		}
 		select {
 		case <-r.wake:
-		case <-time.After(idleTimeout):
+		case <-time.After(f.idleTimeout):
 			idle = true
 		case <-ended:
 			return false
@@ -234,7 +234,7 @@ func (f *FramePost) await(r *route, ended <-chan struct{}) bool {
 }
 
 // carry writes messages to a link until it fails or is no longer needed.
-func (f *FramePost) carry(r *route, conn *Conn) {
+func (f *framePost) carry(r *route, conn *Conn) {
 	ended := make(chan struct{})
 	f.goroutines.Go(func() {
 		conn.AwaitEnd()
@@ -253,11 +253,11 @@ func (f *FramePost) carry(r *route, conn *Conn) {
 	}
 }
 
-func (f *FramePost) take(r *route, conn *Conn) (batch []byte, count int64) {
+func (f *framePost) take(r *route, conn *Conn) (batch []byte, count int64) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	r.conn = conn
-	f.expire(r, time.Now().Add(-staleAfter))
+	f.expire(r, time.Now().Add(-f.staleAfter))
 	if len(r.queue) > 0 {
 		batch, count = r.pop(), 1
 	}

@@ -13,6 +13,10 @@ func sharePorts(fd uintptr) {
 	_ = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_REUSEADDR, 1)
 }
 
+// setPatience allows for a distant peer too.
 func setPatience(fd uintptr, patience time.Duration) {
+	if info, err := unix.GetsockoptTCPInfo(int(fd), unix.IPPROTO_TCP, unix.TCP_INFO); err == nil {
+		patience += 4 * time.Duration(info.Rtt) * time.Microsecond
+	}
 	_ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_USER_TIMEOUT, int(patience.Milliseconds()))
 }
