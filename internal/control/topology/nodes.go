@@ -34,7 +34,7 @@ func (c *Replicate) apply(d *draft) error {
 		return refuse("Can't replicate myself")
 	case err != nil || from == to:
 		return err
-	case from.Primary == c.Node && len(from.Slots) > 0:
+	case from.Primary == c.Node && (len(from.Slots) > 0 || d.isMigratingTo(from.ID)):
 		return ErrNotEmpty
 	}
 	movers := []NodeID{c.Node}
@@ -59,12 +59,21 @@ func (c *Forget) apply(d *draft) error {
 		return nil
 	case s.Primary == c.Node && len(s.Slots) > 0 && len(s.Nodes) > 1:
 		return refuse("Node %s is a master with slots and replicas. Fail it over first.", c.Node)
+	case s.Primary == c.Node && d.isMigratingTo(s.ID):
+		return refuse("Node %s may hold keys of a slot that is migrating to it. Finish that, or use CLUSTER SETSLOT STABLE on the source.", c.Node)
 	}
 	if err := d.releases(c.Node); err != nil {
 		return err
 	}
 	d.removeNode(c.Node)
 	return nil
+}
+
+// isMigratingTo reports whether a slot's owner sends clients to a shard for the keys that it lacks.
+func (m *Map) isMigratingTo(id ShardID) bool {
+	return slices.ContainsFunc(m.Shards, func(s *Shard) bool {
+		return slices.ContainsFunc(s.Marks, func(mark Mark) bool { return !mark.Importing && mark.Other == id })
+	})
 }
 
 func (d *draft) removeNode(id NodeID) {
