@@ -11,6 +11,8 @@ LINT_VERSION   := 2.12.2
 
 LINT     := $(QUOIT_PEERS)/lint/bin/golangci-lint
 FUZZTIME ?= 10s
+SEED     ?= 1
+SEEDS    ?= 100000
 
 # With its profile, cmd/quoit compiles every package it imports a second time, for
 # each set of flags and even to be vetted. Only `build` and `bench` gain from that.
@@ -19,8 +21,8 @@ NO_PGO := -pgo=off
 # The value types start no goroutines, so they need only the checked build, which is much quicker.
 TYPE_PACKAGES = $(addprefix ./internal/store/,hash list set stream zset)
 
-# Everything else but Lua, which shares nothing, and the tools that only drive other processes.
-RACE_PACKAGES = $(shell go list ./... | grep -v -e /bench -e /internal/testkit -e /test/crash -e /internal/lua \
+# Everything else but Lua and the simulation, which share nothing, and the tools that only drive other processes.
+RACE_PACKAGES = $(shell go list ./... | grep -v -e /bench -e /internal/testkit -e /test/crash -e /test/simulation -e /internal/lua \
 	$(TYPE_PACKAGES:.%=-e %))
 
 # The packages whose tests the tag changes: it adds files, and plays transcripts on Redis.
@@ -31,7 +33,7 @@ INTEROP_PACKAGES = $(sort $(dir $(shell grep -rlE --include='*_test.go' --exclud
 install = @ls "$(QUOIT_PEERS)/$(1)/conda-meta/$(2)-$(3)-"*.json >/dev/null 2>&1 || \
 	micromamba create --yes --quiet --prefix "$(QUOIT_PEERS)/$(1)" --override-channels --channel conda-forge $(2)=$(3)
 
-.PHONY: build test race interop peers apps linter lint vet bench profile fuzz
+.PHONY: build test race interop peers apps linter lint vet bench profile fuzz simulate teeth
 
 build:
 	CGO_ENABLED=0 go build -o quoit ./cmd/quoit
@@ -47,6 +49,14 @@ race:
 # Go's test cache cannot tell when a peer has changed.
 interop: peers apps
 	go test $(NO_PGO) -count=1 -tags interop $(INTEROP_PACKAGES)
+
+# For example: make simulate SEED=100001 SEEDS=5000
+simulate:
+	QUOIT_SEED=$(SEED) QUOIT_SEEDS=$(SEEDS) QUOIT_NODES=1000 QUOIT_KILLS=500 go test $(NO_PGO) -count=1 -timeout 0 -v ./test/simulation
+
+# Takes each safety rule out in turn, and demands that the simulation fails.
+teeth:
+	go test $(NO_PGO) -count=1 -tags interop -run Teeth -v ./test/simulation
 
 peers:
 	$(call install,redis,redis-server,$(REDIS_VERSION))
