@@ -11,8 +11,6 @@ import (
 // edit is one command's change.
 type edit struct {
 	change topology.Change
-	// needs, unless empty, is a node to wait for first, since a MEET may still be taking effect.
-	needs topology.NodeID
 	// settled, unless nil, is what to wait for once the change has been made.
 	settled func(*topology.Map) (bool, error)
 	// answer, unless nil, writes the reply in place of OK.
@@ -60,23 +58,7 @@ func (f *family) submit(c *command.Call, e *edit) error {
 
 // Run makes the edits, and leaves its outcome in each.
 func (b *batch) Run(done func()) {
-	b.awaitNodes(func() { b.propose(b.edits, func(made []*edit) { b.settle(made, done) }) })
-}
-
-func (b *batch) awaitNodes(then func()) {
-	known := func(m *topology.Map) (bool, error) {
-		for _, e := range b.edits {
-			if e.needs != "" && m.Node(e.needs) == nil {
-				return false, nil
-			}
-		}
-		return true, nil
-	}
-	if all, _ := known(b.cluster.Map()); all {
-		then()
-		return
-	}
-	b.cluster.Await(known, func(error) { then() }) // the vote names the one that is missing
+	b.propose(b.edits, func(made []*edit) { b.settle(made, done) })
 }
 
 // propose makes as many of the edits as can be made. As in any transaction, one that

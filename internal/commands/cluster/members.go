@@ -62,6 +62,8 @@ func (f *family) forget(c *command.Call) error {
 	return f.submit(c, &edit{change: topology.Change{Forget: &topology.Forget{Node: id}}})
 }
 
+// replicate does not wait to hear of an unknown primary, since redis-cli asks before it
+// sends MEET as well as after. A MEET that has been answered is ahead of it in the vote.
 func (f *family) replicate(c *command.Call) error {
 	if !isID(c.Args[2]) {
 		return errUnknownNode(c.Args[2])
@@ -74,7 +76,7 @@ func (f *family) replicate(c *command.Call) error {
 		}
 		return topology.ErrNotEmpty
 	}
-	return f.submit(c, &edit{change: change, needs: id})
+	return f.submit(c, &edit{change: change})
 }
 
 func (f *family) reset(c *command.Call) error {
