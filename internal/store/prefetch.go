@@ -48,6 +48,9 @@ func (tx *Tx) Hint(db int, key *Key, member []byte) {
 	if database := tx.ks.databases[db].Load(); database != nil {
 		if t := database.find(key.Slot); t != nil {
 			tx.lookups.Add(&t.records, key.Hash)
+			if database.shift == 0 { // a table for each slot is too many to stay in the cache
+				arena.Prefetch(arena.AddressOf(t))
+			}
 		}
 		if tx.ghostHints > 0 {
 			tx.ghostHints--

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"math/bits"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -100,13 +101,13 @@ func (s *Snapshot) capture(id int, db *database, wanted *[Partitions]uint64, now
 	var tally Tally
 	// A table from each partition in turn keeps the walk from staying at one lock.
 	var rest [Partitions]uint64
+	count := 0
 	for p := range rest {
 		if rest[p] = wanted[p] & db.shelves[p].filled; rest[p] != 0 {
-			w.partitions++
+			w.partitions, count = w.partitions+1, count+bits.OnesCount64(rest[p])
 		}
 	}
-	for before := -1; before < len(w.tables); {
-		before = len(w.tables)
+	for w.tables = make([]tableWalk, 0, count); len(w.tables) < count; {
 		for p := range rest {
 			for t := range db.shelves[p].among(rest[p] & -rest[p]) {
 				w.tables = append(w.tables, tableWalk{uint8(p), t, t.records.Capture(save)})
