@@ -26,6 +26,8 @@ func TestLogOfARedisClusterNodeThatTrimmedSlots(t *testing.T) {
 		t.Fatal(err)
 	}
 	redis.Expect("OK", "TRIMSLOTS", "RANGES", "2", "9000", "16383", "10", "4000")
+	// Redis lists only the keys of slots that it serves.
+	redis.Expect("OK", "CLUSTER", "ADDSLOTSRANGE", "0", "9", "4001", "8999")
 	want := client.Strings(redis.Do("KEYS", "*"))
 
 	quoit := embedded.Node(t, node.Options{}, "--dir", dir, "--appendonly", "yes")
