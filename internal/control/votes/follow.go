@@ -29,8 +29,12 @@ type following struct {
 	// voter is the one that it follows, and turn how many it has given up on.
 	voter topology.NodeID
 	turn  uint32
+	// lastSeat is the Map's when it began its turns.
+	lastSeat topology.Seat
 	// It gives up on that one at leaveAt.
 	leaveAt, renewedAt, renewAt time.Duration
+	// catchUpAt is when it may next ask whoever turns out to be ahead.
+	catchUpAt time.Duration
 }
 
 // audience is the nodes that this one keeps up to date.
@@ -71,21 +75,33 @@ func (m *Machine) tickFollowing() {
 	if isLed || m.now < f.renewAt && m.now < f.leaveAt || m.isForgotten() {
 		return
 	}
-	voters := m.current.Voters
+	// The voters change as a cluster grows, and the load must spread to the new ones.
+	if seats := m.current.LastSeat; seats != f.lastSeat {
+		f.lastSeat, f.turn, f.voter = seats, 0, ""
+	}
 	if _, seated := m.current.Voter(f.voter); !seated || m.now >= f.leaveAt {
-		for range voters {
-			f.turn++
-			if f.voter = voters[(crc32.ChecksumIEEE([]byte(m.self))+f.turn)%uint32(len(voters))].Node; f.voter != "" && f.voter != m.self {
-				break
-			}
-		}
-		f.leaveAt = m.now + voterPatience
+		m.chooseVoter()
 	}
 	f.renewedAt, f.renewAt = m.now, m.now+renewalInterval
 	m.renew(f.voter)
 	if f.turn > 2 && !m.Reachable(m.now) { // every voter that it knows may have been replaced
 		m.renew(m.current.Nodes[m.options.Rand.IntN(len(m.current.Nodes))].ID)
 	}
+}
+
+// chooseVoter turns to the next. Unless it is the first, it avoids the recent leader, whose
+// death is the likeliest reason for that.
+func (m *Machine) chooseVoter() {
+	f, voters, avoided := &m.following, m.current.Voters, m.Leader()
+	isFirst := f.turn == 0
+	for range voters {
+		f.turn++
+		f.voter = voters[(crc32.ChecksumIEEE([]byte(m.self))+f.turn)%uint32(len(voters))].Node
+		if f.voter != "" && f.voter != m.self && (isFirst || f.voter != avoided) {
+			break
+		}
+	}
+	f.leaveAt = m.now + voterPatience
 }
 
 func (m *Machine) renew(with topology.NodeID) {
@@ -105,14 +121,14 @@ func (m *Machine) takeUpdate(msg *Message) {
 	}
 	m.noteLeader(msg.Leader)
 	f := &m.following
-	soon := max(m.now, f.renewedAt+searchInterval)
-	if msg.Index > m.current.Index {
-		f.renewAt = min(f.renewAt, soon)
+	if msg.Index > m.current.Index && m.now >= f.catchUpAt {
+		f.catchUpAt = m.now + TickInterval
+		m.send(m.sender(msg), Message{Kind: KindRenewal})
 	}
 	if msg.From == f.voter && msg.Leader != "" {
 		f.leaveAt = m.now + voterPatience
 	} else if msg.From == f.voter {
-		f.leaveAt = min(f.leaveAt, soon)
+		f.leaveAt = min(f.leaveAt, f.renewedAt+searchInterval)
 	}
 }
 

@@ -19,6 +19,8 @@ const (
 	settlingFor      = 250 * time.Millisecond
 	rollCallInterval = 500 * time.Millisecond
 	offerInterval    = 200 * time.Millisecond
+	// offersPerWarning is about half a minute's.
+	offersPerWarning = 150
 	maxOffers        = 1024
 )
 
@@ -148,6 +150,13 @@ func (m *Machine) followThrough(change topology.Change, before *topology.Map) {
 		for _, offer := range change.Absorb.Offers {
 			if m.current.HasAbsorbed(offer.Map.Cluster) {
 				m.welcome(offer.Map.Nodes)
+			}
+		}
+	case change.Promote != nil:
+		// The new primary waits for these, and their voter may have died with the old.
+		for _, member := range change.Promote.InSync[min(1, len(change.Promote.InSync)):] {
+			if _, seated := m.current.Voter(member.Node); !seated {
+				m.send(m.member(member.Node), Message{Kind: KindUpdate, Leader: m.self})
 			}
 		}
 	case change.Reseat != nil:

@@ -100,16 +100,18 @@ func TestProposalsShareSaves(t *testing.T) {
 func TestFailoverCommitsSoonAfterTheElection(t *testing.T) {
 	eachSeed(t, 10, func(t *testing.T, seed uint64) {
 		net := newCluster(t, seed, 6)
-		net.run(time.Second)
-		leader, n := net.leaders()[0], net.followers()[0]
-		n.following.voter = leader.id
+		leader, n, replica := net.leaders()[0], net.followers()[0], net.followers()[1]
+		net.shard(0, n, replica)
+		n.following.voter, replica.following.voter = leader.id, leader.id
+		net.run(2 * time.Second)
 		leader.crash()
-		result := n.propose(promote(n))
+		result := n.propose(promote(n, replica))
 		// A split vote takes another round.
 		if took := net.await("a leader", 2*time.Second, func() bool { return len(net.leaders()) > 0 }); took < leaderLease {
 			t.Errorf("elected after %v", took)
 		}
 		net.expect(nil, resendInterval+4*instant, result)
+		net.await("the replica to know", 3*instant, func() bool { return replica.Map().Owner(0).Epoch == 2 })
 	})
 }
 
@@ -173,6 +175,18 @@ func TestLaggardsCatchUpPastCompaction(t *testing.T) {
 	leader.commit(claim(leader, 5000, 5000))
 }
 
+func TestVoterPutBackFromACopyCatchesUp(t *testing.T) {
+	net := newCluster(t, 1, 3)
+	n := net.deputies()[0]
+	backup, _ := n.Load()
+	n.commit(claim(n, 0, 0))
+	n.disk.state, n.last = backup, nil
+	net.inFlight = map[time.Duration][]delivery{}
+	n.start()
+	net.awaitAgreement(net.nodes, time.Second)
+	n.commit(claim(n, 1, 1))
+}
+
 func TestFollowerFindsVotersThatItHasNeverKnown(t *testing.T) {
 	net := newCluster(t, 1, 2)
 	voter, sleeper := net.leaders()[0], net.followers()[0]
@@ -194,6 +208,11 @@ func TestTrafficOfOrdinaryNodesIsFlat(t *testing.T) {
 			n.messages, n.saves = 0, 0
 		}
 		net.run(5 * time.Second)
+		for _, n := range net.deputies() {
+			if size == 100 && len(n.audience.subscribers) < 5 {
+				t.Errorf("a voter has %d followers", len(n.audience.subscribers))
+			}
+		}
 		for _, n := range net.followers() {
 			if n.messages > 22 || n.saves > 0 {
 				t.Fatalf("of %d nodes, one had %d messages and %d saves in 5 s", size, n.messages, n.saves)
@@ -314,6 +333,47 @@ func storm(t *testing.T, seed uint64, encodes bool) (trace uint32) {
 
 func TestStorm(t *testing.T) {
 	eachSeed(t, 18, func(t *testing.T, seed uint64) { storm(t, seed, false) })
+}
+
+// Whatever an operator does, the network's own checks hold, and resets mend it.
+func TestStormOfOperators(t *testing.T) {
+	eachSeed(t, 10, func(t *testing.T, seed uint64) {
+		net := newCluster(t, seed, 3+int(seed%6))
+		net.loss = 0.1
+		pick := func() *node { return net.nodes[net.rand.IntN(len(net.nodes))] }
+		for range 100 {
+			switch n, draw := pick(), net.rand.IntN(40); {
+			case n.Machine == nil:
+				n.start()
+			case draw == 0 && !n.isForgotten():
+				net.expect(nil, 0, new(n.Recover(net.now)))
+			case draw < 4 || n.isForgotten():
+				net.expect(nil, 0, new(n.Reset(net.now, draw%4 == 1)))
+			case draw < 8:
+				n.crash()
+			case draw < 12:
+				n.side = net.rand.IntN(3) / 2
+			case draw < 14:
+				n.Retire(net.now)
+			case draw < 20:
+				n.propose(forget(pick()))
+			case draw < 24:
+				n.propose(replicate(n, pick()))
+			default:
+				n.meet(pick())
+			}
+			net.run(time.Duration(net.rand.IntN(400)) * time.Millisecond)
+		}
+		net.loss, net.inFlight = 0, map[time.Duration][]delivery{}
+		for _, n := range net.nodes {
+			n.side = 0
+			n.start()
+		}
+		for _, n := range net.nodes {
+			net.expect(nil, 0, new(n.Reset(net.now, false)))
+		}
+		net.form(net.nodes)
+	})
 }
 
 func TestRunsRepeat(t *testing.T) {

@@ -214,6 +214,10 @@ func (m *Machine) sendOffer() {
 	}
 	to := Destination{Addr: contacts[l.offersSent%len(contacts)]}
 	l.offerAt, l.offersSent = m.now+offerInterval, l.offersSent+1
+	if l.offersSent%offersPerWarning == 0 {
+		m.options.Log.Warn("This cluster can decide nothing until the one that it has met takes it in. "+
+			"If that one is gone for good, use quoit cluster recover.", "contacts", contacts)
+	}
 	m.send(to, Message{Kind: KindOffer, Offer: &topology.Offer{Map: m.current, HoldsKeys: m.holdsKeys()}})
 }
 

@@ -1,6 +1,7 @@
 package votes
 
 import (
+	"errors"
 	"slices"
 	"testing"
 	"time"
@@ -116,6 +117,22 @@ func TestNoGroupDissolvesIntoOneWithoutQuorum(t *testing.T) {
 	n := net.add()
 	net.expect(ErrStalled, meetFor+time.Second, n.meet(other))
 	n.commit(claim(n, 0, 0))
+}
+
+func TestRecoverEndsTheWaitForAClusterThatIsGone(t *testing.T) {
+	net := newCluster(t, 1, 2)
+	n := net.add()
+	n.meet(net.nodes[0])
+	net.await("it to freeze", time.Second, func() bool { return n.Map().Frozen != nil })
+	n.side = 1
+	net.inFlight = map[time.Duration][]delivery{}
+	net.run(2 * time.Second)
+	n.start()
+	result := n.propose(claim(n, 0, 0))
+	if net.run(time.Second); !errors.Is(*result, errPending) {
+		t.Fatalf("a frozen group has decided: %v", *result)
+	}
+	net.expect(nil, 0, new(n.Recover(net.now)), result)
 }
 
 func TestWholeClustersMerge(t *testing.T) {

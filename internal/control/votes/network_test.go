@@ -64,6 +64,7 @@ type node struct {
 	side            int
 	holdsKeys       bool
 	last            *topology.Map
+	seats           []place
 	saves, messages int
 }
 
@@ -175,11 +176,26 @@ func (n *node) changed(m *topology.Map) {
 		if old.Cluster == m.Cluster && m.Index < old.Index {
 			net.t.Fatalf("the index went from %d to %d", old.Index, m.Index)
 		}
+		if voter, seated := m.Voter(n.id); seated {
+			n.checkSeat(m.Cluster, voter.Seat)
+		}
 		if was, is := old.ShardOf(n.id), m.ShardOf(n.id); was != nil && is != nil && was.ID == is.ID && (is.Epoch < was.Epoch || is.Version < was.Version) {
 			net.t.Fatalf("a shard went from %+v to %+v", was, is)
 		}
 	}
 	n.last = m
+}
+
+// checkSeat demands that a node never returns to a seat whose raft state it has dropped.
+func (n *node) checkSeat(cluster topology.ClusterID, seat topology.Seat) {
+	at := place{cluster, uint64(seat)}
+	if slices.Contains(n.seats, at) {
+		if voter, _ := n.last.Voter(n.id); n.last.Cluster != cluster || voter.Seat != seat {
+			n.net.t.Fatalf("seat %d has been taken twice", seat)
+		}
+	} else {
+		n.seats = append(n.seats, at)
+	}
 }
 
 func (net *network) step() {

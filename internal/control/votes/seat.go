@@ -139,6 +139,12 @@ func (m *Machine) stepRaft(msg *Message) {
 	if s == nil || step.GetTo() != uint64(s.id) {
 		return
 	}
+	if step.GetType() == raftpb.MsgHeartbeat && step.GetTerm() >= m.log.header.Term && step.GetCommit() > m.log.last() {
+		// Raft would panic. The leader's Map has all that is missing.
+		m.options.Log.Warn("This voter lacks entries that it once had. Has its state file been put back from a copy?")
+		m.send(m.sender(msg), Message{Kind: KindRenewal})
+		return
+	}
 	if !known {
 		s.strangers[msg.Seat] = m.sender(msg)
 	}

@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"hash/fnv"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -21,6 +22,7 @@ import (
 
 	"go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
+	"golang.org/x/sys/unix"
 
 	"github.com/quoitdb/quoit/internal/control/topology"
 	"github.com/quoitdb/quoit/internal/control/votes"
@@ -47,6 +49,8 @@ var (
 type Store struct {
 	path string
 	db   *bbolt.DB
+	// file is db's own.
+	file *os.File
 }
 
 // Open locks and checks a file, which it creates if there is none.
@@ -59,6 +63,10 @@ func Open(path string) (*Store, error) {
 	if err != nil {
 		if s.db != nil {
 			s.db.Close()
+		} else if s.file != nil {
+			// If bbolt has panicked, the mapping that it has left would keep the lock.
+			_ = unix.Flock(int(s.file.Fd()), unix.LOCK_UN)
+			s.file.Close()
 		}
 		return nil, err
 	}
@@ -67,7 +75,7 @@ func Open(path string) (*Store, error) {
 
 func (s *Store) open() (err error) {
 	// Any timeout below bbolt's pause between tries means one try.
-	s.db, err = bbolt.Open(s.path, 0o600, &bbolt.Options{Timeout: time.Nanosecond})
+	s.db, err = bbolt.Open(s.path, 0o600, &bbolt.Options{Timeout: time.Nanosecond, OpenFile: s.openFile})
 	var system *fs.PathError
 	switch {
 	case errors.Is(err, bolterrors.ErrTimeout):
@@ -77,6 +85,9 @@ func (s *Store) open() (err error) {
 	case err != nil:
 		return fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
+	if err := s.checkMetaPages(); err != nil {
+		return err
+	}
 	s.db.AllocSize = growthBytes
 	// A power cut must not take the file's name, and with it a vote that was cast.
 	dir, err := os.Open(filepath.Dir(s.path))
@@ -85,6 +96,30 @@ func (s *Store) open() (err error) {
 	}
 	if err != nil {
 		return fmt.Errorf("cannot be synced: %w", err)
+	}
+	return nil
+}
+
+func (s *Store) openFile(path string, flags int, mode fs.FileMode) (_ *os.File, err error) {
+	s.file, err = os.OpenFile(path, flags, mode)
+	return s.file, err
+}
+
+// checkMetaPages demands both of bbolt's, which would quietly go back to the older and so
+// forget a vote. Each fits in one sector, so a power cut does not tear it.
+//
+//	| page header, 16 bytes | meta, 56 bytes | its FNV-1a, 8 bytes |
+func (s *Store) checkMetaPages() error {
+	const metaAt, sumAt = 16, 72
+	for page := range 2 {
+		var start [sumAt + 8]byte
+		if _, err := s.file.ReadAt(start[:], int64(page*s.db.Info().PageSize)); err != nil {
+			return fmt.Errorf("cannot be read: %w", err)
+		}
+		sum := fnv.New64a()
+		if sum.Write(start[metaAt:sumAt]); sum.Sum64() != binary.NativeEndian.Uint64(start[sumAt:]) {
+			return fmt.Errorf("%w: page %d fails its checksum", ErrDamaged, page)
+		}
 	}
 	return nil
 }
