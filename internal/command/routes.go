@@ -1,8 +1,8 @@
 package command
 
 import (
+	"slices"
 	"strconv"
-	"time"
 
 	"github.com/quoitdb/quoit/internal/slot"
 )
@@ -79,6 +79,21 @@ func (r *Routes) Assign(slots slot.Set, route *Route) {
 	}
 }
 
+// In returns the slots that are in one of some modes.
+func (r *Routes) In(modes ...Mode) slot.Set {
+	var ranges []slot.Range
+	for first, id := 0, 1; id <= slot.Count; id++ {
+		if id < slot.Count && r.Slots[id] == r.Slots[first] {
+			continue
+		}
+		if slices.Contains(modes, r.Of(slot.ID(first)).Mode) {
+			ranges = append(ranges, slot.Range{First: slot.ID(first), Last: slot.ID(id - 1)})
+		}
+		first = id
+	}
+	return slot.NewSet(ranges...)
+}
+
 // Of returns a slot's route, which must not be changed.
 func (r *Routes) Of(id slot.ID) *Route {
 	if route := r.Slots[id]; route != nil {
@@ -111,10 +126,4 @@ func Moved(id slot.ID, addr string) error {
 // Ask sends a client, for one command, to the node that is importing a slot.
 func Ask(id slot.ID, addr string) error {
 	return Misrouted("ASK " + strconv.Itoa(int(id)) + " " + addr)
-}
-
-// SlotStats is what clients' commands have cost in one slot.
-type SlotStats struct {
-	CPU               time.Duration
-	InBytes, OutBytes int64
 }

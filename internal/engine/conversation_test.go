@@ -1,8 +1,10 @@
 package engine
 
 import (
+	"cmp"
 	"net"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -49,6 +51,7 @@ func converse(t *testing.T, s stage) (recorded, played []string) {
 			continue
 		}
 		played = append(played, line)
+		line, pattern, _ := strings.Cut(line, " | ")
 		name, request, _ := strings.Cut(line, " ")
 		if line == "" || name == "#" {
 			continue
@@ -70,7 +73,8 @@ func converse(t *testing.T, s stage) (recorded, played []string) {
 				return strings.Contains(conns[name[:1]].Do("CLIENT", "LIST").Text, "flags=b")
 			})
 		} else {
-			played = append(played, "\t"+strings.NewReplacer(toName...).Replace(conns[name].Read().String()))
+			reply := strings.NewReplacer(toName...).Replace(conns[name].Read().String())
+			played = append(played, "\t"+strings.Join(regexp.MustCompile(cmp.Or(pattern, ".+")).FindAllString(reply, -1), " "))
 		}
 	}
 	return recorded, played

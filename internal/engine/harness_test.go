@@ -16,6 +16,7 @@ import (
 	"github.com/quoitdb/quoit/internal/commands/hashes"
 	"github.com/quoitdb/quoit/internal/commands/keys"
 	"github.com/quoitdb/quoit/internal/commands/lists"
+	"github.com/quoitdb/quoit/internal/commands/monitoring"
 	pubsubcmd "github.com/quoitdb/quoit/internal/commands/pubsub"
 	"github.com/quoitdb/quoit/internal/commands/scripting"
 	"github.com/quoitdb/quoit/internal/commands/sets"
@@ -102,6 +103,7 @@ func (h *harness) registerServices() {
 	dumps.Register(h.Table, h.Config, info, links)
 	pubsubcmd.Register(h.Table, h.Config, info, h.Keyspace.ObserveAll)
 	scripting.Register(h.Table, script.New(h.Table, h.Config, h.Clock, h.Log), info)
+	monitoring.Register(h.Table, h.Config, info, h.Engine, h.Clock)
 	settingscmd.Register(h.Table, h.Config, info.Reset)
 }
 

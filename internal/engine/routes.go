@@ -21,7 +21,7 @@ type cluster struct {
 	routing atomic.Pointer[routing]
 	// leaseUntil is a time.Duration on clock.Boot.
 	leaseUntil atomic.Int64
-	slotMeter
+	SlotMeter
 }
 
 // routing is a Routes and what follows from it. It never changes; a new one replaces it.
@@ -43,8 +43,7 @@ func unrouted() *routing {
 }
 
 func newRouting(routes *command.Routes) *routing {
-	r := &routing{Routes: routes}
-	var held []slot.Range
+	r := &routing{Routes: routes, held: routes.In(command.Held)}
 	for id, route := range &routes.Slots {
 		if route == nil {
 			continue
@@ -53,11 +52,7 @@ func newRouting(routes *command.Routes) *routing {
 			r.ordinary[id/64] |= 1 << (id % 64)
 		}
 		r.hasSlots = r.hasSlots || route.Serves()
-		if route.Mode == command.Held {
-			held = append(held, slot.Range{First: slot.ID(id), Last: slot.ID(id)})
-		}
 	}
-	r.held = slot.NewSet(held...)
 	return r
 }
 
@@ -73,6 +68,14 @@ func (e *Engine) swapRouting(next *routing) (old *routing) {
 func (e *Engine) Serves(id slot.ID) bool {
 	r := e.cluster.routing.Load()
 	return r != nil && (r.Of(id).Mode == command.Mine || r.Of(id).Mode == command.Held)
+}
+
+// ShardSlots returns the slots of the node's shard, or all outside cluster mode.
+func (e *Engine) ShardSlots() slot.Set {
+	if r := e.cluster.routing.Load(); r != nil {
+		return r.In(command.Mine, command.Held, command.Copied)
+	}
+	return slot.Every()
 }
 
 // SetRoutes replaces the routes of an engine in cluster mode. Any goroutine may call it, and

@@ -338,8 +338,9 @@ func TestSlotStats(t *testing.T) {
 	c := h.connect()
 	expect := func(inBytes, outBytes int, timed bool) {
 		t.Helper()
-		if got := h.SlotStats(id); got.InBytes != int64(inBytes) || got.OutBytes != int64(outBytes) || !timed && got.CPU != 0 || timed && got.CPU == 0 {
-			t.Fatalf("got %+v, want %d bytes in and %d out", got, inBytes, outBytes)
+		m := h.SlotMeter()
+		if m.BytesIn(id) != int64(inBytes) || m.BytesOut(id) != int64(outBytes) || m.Micros(id) > 0 != timed {
+			t.Fatalf("got %d bytes in, %d out and %d µs; want %d, %d and timed=%v", m.BytesIn(id), m.BytesOut(id), m.Micros(id), inBytes, outBytes, timed)
 		}
 	}
 	c.Expect("OK", "SET", "b", "12345")

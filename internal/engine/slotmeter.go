@@ -5,12 +5,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/quoitdb/quoit/internal/command"
 	"github.com/quoitdb/quoit/internal/config"
 	"github.com/quoitdb/quoit/internal/slot"
 )
 
-// The bits of slotMeter.measures.
+// The bits of SlotMeter.measures.
 const (
 	measuresCPU = 1 << iota
 	measuresNetwork
@@ -19,25 +18,27 @@ const (
 // multiBytes is the size of a MULTI request, which counts towards its transaction's slot.
 const multiBytes = len("*1\r\n$5\r\nMULTI\r\n")
 
-// slotMeter counts the work done for each slot, under cluster-slot-stats-enabled.
-type slotMeter struct {
+// SlotMeter counts what clients' commands have cost in each slot, since it arrived or since
+// CONFIG RESETSTAT, while cluster-slot-stats-enabled asks.
+type SlotMeter struct {
 	measures atomic.Uint32
-	// slots is nil outside cluster mode.
-	slots *[slot.Count]slotTotals
+	// These are nil outside cluster mode.
+	setting *config.Words
+	slots   *[slot.Count]slotTotals
 }
 
 type slotTotals struct{ cpuNanos, inBytes, outBytes atomic.Int64 }
 
-func (m *slotMeter) follow(cfg *config.Config) {
+func (m *SlotMeter) follow(cfg *config.Config) {
 	const name = "cluster-slot-stats-enabled"
-	m.slots = new([slot.Count]slotTotals)
-	setting := cfg.Words(name)
+	m.slots, m.setting = new([slot.Count]slotTotals), cfg.Words(name)
 	apply := func() error {
 		var measures uint32
-		for word, bits := range map[string]uint32{"cpu": measuresCPU, "net": measuresNetwork, "yes": measuresCPU | measuresNetwork} {
-			if slices.Contains(setting.Load(), word) {
-				measures |= bits
-			}
+		if m.Counts("cpu") {
+			measures |= measuresCPU
+		}
+		if m.Counts("net") {
+			measures |= measuresNetwork
 		}
 		m.measures.Store(measures)
 		return nil
@@ -46,14 +47,14 @@ func (m *slotMeter) follow(cfg *config.Config) {
 	cfg.OnChange(apply, name)
 }
 
-func (m *slotMeter) resetSlot(id slot.ID) {
+func (m *SlotMeter) resetSlot(id slot.ID) {
 	s := &m.slots[id]
 	s.cpuNanos.Store(0)
 	s.inBytes.Store(0)
 	s.outBytes.Store(0)
 }
 
-func (m *slotMeter) resetSlots() {
+func (m *SlotMeter) resetSlots() {
 	if m.slots != nil {
 		for id := range slot.Every().All() {
 			m.resetSlot(id)
@@ -61,12 +62,24 @@ func (m *slotMeter) resetSlots() {
 	}
 }
 
-// SlotStats returns what clients' commands have cost in a slot, since it arrived or since
-// CONFIG RESETSTAT. The engine must be in cluster mode.
-func (e *Engine) SlotStats(id slot.ID) command.SlotStats {
-	s := &e.cluster.slots[id]
-	return command.SlotStats{CPU: time.Duration(s.cpuNanos.Load()), InBytes: s.inBytes.Load(), OutBytes: s.outBytes.Load()}
+// SlotMeter returns the figures for CLUSTER SLOT-STATS.
+func (e *Engine) SlotMeter() *SlotMeter { return &e.cluster.SlotMeter }
+
+// Counts reports whether the server is in a cluster and the setting asks for "cpu", "net" or "mem".
+func (m *SlotMeter) Counts(what string) bool {
+	return m.setting != nil && slices.ContainsFunc(m.setting.Load(), func(word string) bool { return word == what || word == "yes" })
 }
+
+// Micros returns the time that a slot's commands have taken.
+func (m *SlotMeter) Micros(id slot.ID) int64 {
+	return time.Duration(m.slots[id].cpuNanos.Load()).Microseconds()
+}
+
+// BytesIn returns the size of a slot's commands.
+func (m *SlotMeter) BytesIn(id slot.ID) int64 { return m.slots[id].inBytes.Load() }
+
+// BytesOut returns the size of their replies.
+func (m *SlotMeter) BytesOut(id slot.ID) int64 { return m.slots[id].outBytes.Load() }
 
 // tally is a command that is being counted towards its slot. The zero tally counts nothing.
 type tally struct {

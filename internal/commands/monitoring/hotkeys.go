@@ -7,13 +7,23 @@ import (
 
 	"github.com/quoitdb/quoit/internal/clock"
 	"github.com/quoitdb/quoit/internal/command"
+	"github.com/quoitdb/quoit/internal/slot"
 	"github.com/quoitdb/quoit/internal/spec"
 	"github.com/quoitdb/quoit/internal/stats"
 )
 
+// slotMap is what a survey needs to know of a cluster.
+type slotMap interface {
+	// Serves reports whether this node is a slot's primary.
+	Serves(slot.ID) bool
+	// ShardSlots returns the slots of the node's shard, or all outside a cluster.
+	ShardSlots() slot.Set
+}
+
 // hotKeys holds the latest survey. While one runs, every command is timed alone.
 type hotKeys struct {
 	hooks  *command.Hooks
+	slots  slotMap
 	clock  *clock.Clock
 	tap    command.Tap
 	retune func()
@@ -23,8 +33,8 @@ type hotKeys struct {
 	survey *survey
 }
 
-func registerHotKeys(t *command.Table, info *stats.Registry, clk *clock.Clock, retune func()) *hotKeys {
-	h := &hotKeys{hooks: &t.Hooks, clock: clk, retune: retune}
+func registerHotKeys(t *command.Table, info *stats.Registry, slots slotMap, clk *clock.Clock, retune func()) *hotKeys {
+	h := &hotKeys{hooks: &t.Hooks, slots: slots, clock: clk, retune: retune}
 	h.tap.Ran = h.addTraffic
 	t.Add(&spec.HotKeysStart, locked(&h.mu, h.start))
 	t.Add(&spec.HotKeysStop, locked(&h.mu, h.stop))
@@ -61,8 +71,7 @@ func (h *hotKeys) addTime(cmd *command.Command, args [][]byte, elapsed time.Dura
 	defer h.mu.Unlock()
 	// The commands of a transaction have each been counted.
 	if h.running() && cmd.Spec != &spec.Exec && cmd.Spec != &spec.HotKeysStart {
-		h.survey.commandTime += elapsed
-		h.survey.charge(h.survey.byTime, cmd, args, int64(elapsed))
+		h.survey.charge(&h.survey.nanos, h.survey.byTime, cmd, args, int64(elapsed))
 	}
 }
 
@@ -71,8 +80,7 @@ func (h *hotKeys) addTraffic(c *command.Call, cmd *command.Command, args [][]byt
 	defer h.mu.Unlock()
 	if h.running() && c.Ready == nil && !c.InScript && cmd.Spec != &spec.HotKeysStart {
 		size := requestBytes(args) + int64(max(c.Reply.Len()-c.ReplyStart, 0))
-		h.survey.trafficBytes += size
-		h.survey.charge(h.survey.byTraffic, cmd, args, size)
+		h.survey.charge(&h.survey.trafficBytes, h.survey.byTraffic, cmd, args, size)
 	}
 }
 
@@ -96,7 +104,11 @@ func (h *hotKeys) start(c *command.Call) error {
 	if h.running() {
 		return command.Error("ERR hotkey tracking session already in progress")
 	}
-	s, err := parseSurvey(c.Args[2:])
+	var serves func(slot.ID) bool
+	if c.Clustered {
+		serves = h.slots.Serves
+	}
+	s, err := parseSurvey(c.Args[2:], serves)
 	if err != nil {
 		return err
 	}
@@ -125,7 +137,7 @@ func (h *hotKeys) get(c *command.Call) error {
 	if active {
 		h.survey.end = read(h.clock.Now())
 	}
-	h.survey.write(c.Reply, active)
+	h.survey.write(c.Reply, active, h.slots.ShardSlots())
 	return nil
 }
 

@@ -1,7 +1,6 @@
 // Package monitoring is the commands that watch other commands: SLOWLOG, LATENCY,
-// MONITOR and HOTKEYS, and the figures of CLUSTER SLOT-STATS. None costs a command
-// anything until it is asked for, and whatever shows arguments passes them through the
-// one redactor.
+// MONITOR and HOTKEYS. None costs a command anything until it is asked for, and
+// whatever shows arguments passes them through the one redactor.
 //
 // Each part has its own lock, which is taken after the keyspace's. Only the lock
 // of the slow threshold is ever taken under another of them.
@@ -23,6 +22,7 @@ import (
 type Meter interface {
 	// Latencies returns a histogram for each command that has been called.
 	Latencies() map[*command.Command]*stats.Histogram
+	slotMap
 }
 
 // timings shares the one hook for commands' running times among its readers.
@@ -31,30 +31,26 @@ type timings struct {
 	slowLog *slowLog
 	events  *eventLog
 	hotKeys *hotKeys
-	slots   *SlotCosts
 	mu      sync.Mutex
 }
 
 // Register adds the family, with its hooks and its fields of INFO.
-func Register(t *command.Table, cfg *config.Config, info *stats.Registry, meter Meter, clk *clock.Clock) *SlotCosts {
+func Register(t *command.Table, cfg *config.Config, info *stats.Registry, meter Meter, clk *clock.Clock) {
 	hide := redactor{cfg}
 	all := &timings{hooks: &t.Hooks, slowLog: registerSlowLog(t, cfg, info, hide), events: registerEvents(t, cfg)}
-	all.hotKeys = registerHotKeys(t, info, clk, all.tune)
-	all.slots = registerSlotCosts(t, cfg, info)
+	all.hotKeys = registerHotKeys(t, info, meter, clk, all.tune)
 	registerHistograms(t, cfg, info, meter)
 	registerMonitor(t, clk, hide)
 	t.Slow = all.record
 	all.tune()
-	cfg.OnChange(func() error { all.tune(); return nil }, "slowlog-log-slower-than", "latency-monitor-threshold", "cluster-slot-stats-enabled")
-	return all.slots
+	cfg.OnChange(func() error { all.tune(); return nil }, "slowlog-log-slower-than", "latency-monitor-threshold")
 }
 
 // tune asks to hear of the commands that any reader wants.
 func (t *timings) tune() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.slots.followSetting()
-	least := min(t.slowLog.threshold(), t.events.threshold(), t.hotKeys.threshold(), t.slots.threshold())
+	least := min(t.slowLog.threshold(), t.events.threshold(), t.hotKeys.threshold())
 	if least == never {
 		least = -1
 	}
@@ -74,9 +70,6 @@ func (t *timings) record(c *command.Call, cmd *command.Command, args [][]byte, e
 	}
 	if elapsed >= t.hotKeys.threshold() {
 		t.hotKeys.addTime(cmd, args, elapsed)
-	}
-	if elapsed >= t.slots.threshold() {
-		t.slots.addTime(c, cmd, args, elapsed)
 	}
 }
 

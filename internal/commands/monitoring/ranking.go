@@ -21,7 +21,6 @@ const (
 type ranking struct {
 	byName map[string]*rank
 	credit int64
-	total  int64
 }
 
 type rank struct {
