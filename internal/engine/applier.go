@@ -48,6 +48,9 @@ func (e *Engine) newApplier(m *meter) *Applier {
 // Pending returns how many consumed bytes belong to a MULTI whose EXEC has not come.
 func (a *Applier) Pending() int { return a.pendingBytes }
 
+// DB returns the database that is selected.
+func (a *Applier) DB() int { return a.owner.DB }
+
 // Reset drops any such transaction, and selects database 0.
 func (a *Applier) Reset() {
 	a.endQueue()

@@ -56,3 +56,41 @@ func TestNothingIsSafeAfterClose(t *testing.T) {
 		t.Errorf("the stream is %q, safe up to %d; the late write needs %d", stream, safe, after)
 	}
 }
+
+func TestVoidRepliesStayVoid(t *testing.T) {
+	j, ping := New(), []byte("*1\r\n$4\r\nPING\r\n")
+	j.SetBacklog(1 << 20)
+	var released, lost []uint64
+	for range maxVoids + 2 {
+		quick, slow := j.Hold(), j.Hold()
+		released = append(released, j.Interject(ping))
+		slow.Release(j.Offset())
+		lost = append(lost, j.Interject(ping))
+		quick.Release(j.Offset())
+		j.Gate.Mark(7, j.Offset())
+		j.StartRelaying(0)
+		if j.Abandon([]*Hold{quick, slow}); j.Gate.Guarded() || j.Gate.Needs(7) != 0 {
+			t.Fatal("later reads still wait")
+		}
+		j.Lead(ping)
+	}
+	for i, offset := range lost {
+		if !j.Gate.IsVoid(j.Gate.Join(offset, j.Offset())) {
+			t.Errorf("the reply that was lost in round %d may leave with a later one", i)
+		}
+		if i > 2 && j.Gate.IsVoid(j.Gate.Join(released[i], j.Offset())) {
+			t.Errorf("the reply that was released in round %d may not leave", i)
+		}
+	}
+}
+
+func TestRetractingKeepsWhatWasSafe(t *testing.T) {
+	j := New()
+	quick, slow := j.Hold(), j.Hold()
+	quick.Release(9)
+	slow.Release(5)
+	quick.Retract()
+	if slow.Release(9); j.Gate.Safe() != 5 {
+		t.Errorf("it is safe as far as %d, want 5", j.Gate.Safe())
+	}
+}

@@ -2,7 +2,6 @@ package node
 
 import (
 	"net"
-	"net/url"
 
 	"github.com/quoitdb/quoit/internal/persist"
 	"github.com/quoitdb/quoit/internal/rdb"
@@ -21,34 +20,27 @@ func (n *Node) addReplication(governed bool) {
 	}
 	n.keeper.Hooks = persist.Hooks{
 		Aux:          func(*store.Tx) []rdb.Aux { return m.Facts() },
-		Note:         func() string { return noteOf(m.Facts()) },
+		Note:         m.Note,
 		BeforeStop:   m.AwaitReplicas,
 		KeepsExpired: m.NeedsExpiredKeys,
 		Loaded: func(loaded persist.Loaded) {
-			facts, exact := loaded.Aux, !loaded.FromLog
-			if loaded.Note != "" {
-				facts, exact = factsOf(loaded.Note), true
-			}
-			n.engine.Exclusively(func(tx *store.Tx) { m.Start(tx, facts, exact) })
+			n.engine.Exclusively(func(tx *store.Tx) { m.Start(tx, storedIn(loaded)) })
 		},
 	}
 }
 
-// noteOf spells facts as one line, for the end of the log: name=value&name=value.
-func noteOf(facts []rdb.Aux) string {
-	values := url.Values{}
-	for _, fact := range facts {
-		values.Set(fact.Name, fact.Value)
+// storedIn takes the facts that describe the end of what was loaded, if there are any.
+func storedIn(loaded persist.Loaded) replication.Stored {
+	stored := replication.Stored{Facts: loaded.Aux, Exact: true, Member: loaded.Member}
+	switch place := loaded.Place; {
+	case loaded.Note != "":
+		stored.Facts = replication.FactsOfNote(loaded.Note)
+	case place.Label != "":
+		stored.Facts = replication.FactsOfLabel(place.Label, place.Offset, place.DB)
+	case loaded.FromLog:
+		stored.Exact = place.AtBase
 	}
-	return values.Encode()
-}
-
-func factsOf(note string) (facts []rdb.Aux) {
-	values, _ := url.ParseQuery(note) // a fact that cannot be read costs only a full sync
-	for name := range values {
-		facts = append(facts, rdb.Aux{Name: name, Value: values.Get(name)})
-	}
-	return facts
+	return stored
 }
 
 // replicationPort returns the one that other servers should use.

@@ -263,6 +263,13 @@ func (f *folder) savedDump(s site, cut level, ancestor fingerprint, offset func(
 	}
 }
 
+// lastDump returns the one that has just been saved.
+func (f *folder) lastDump() fingerprint {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.ownDumps[0]
+}
+
 // endDump lets others use the dump's name, unless the server will save again by itself.
 func (f *folder) endDump(keep bool) {
 	f.mu.Lock()

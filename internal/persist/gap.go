@@ -14,6 +14,8 @@ type gap struct {
 	hold *journal.Hold
 	// failure is why the last rewrite failed, while there is a hold.
 	failure error
+	// inLog says that the open log goes on past the change.
+	inLog bool
 }
 
 // Strayed is told, under every lock, that some changes have been kept from the journal.
@@ -27,6 +29,9 @@ func (k *Keeper) Strayed() {
 	if k.gap = &next; next.hold == nil && k.syncsAlways() {
 		next.hold = k.Engine.Journal.Hold()
 	}
+	next.inLog = k.writer != nil
+	k.labelLog(k.writer)
+	k.configureWriter()
 	k.enqueue(rewriteJob, k.rewrite, nil)
 }
 
@@ -35,7 +40,7 @@ func (k *Keeper) Strayed() {
 func (k *Keeper) AwaitsLog() bool {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	return k.gap != nil && k.gap.hold != nil
+	return k.gap != nil && k.gap.hold != nil || k.replacedSince
 }
 
 func (k *Keeper) currentGap() *gap {
@@ -53,6 +58,8 @@ func (k *Keeper) syncsAlways() bool {
 // logIsWhole reports whether a restart would find all the data in the log.
 func (k *Keeper) logIsWhole() bool { return k.gap == nil && k.logIsActive() }
 
+func (k *Keeper) logHasStrayed() bool { return k.gap != nil && k.gap.inLog }
+
 // failGap refuses writes, and fails the replies that wait for the rewrite.
 func (k *Keeper) failGap(cause error) {
 	if g := k.gap; g != nil && g.hold != nil {
@@ -66,7 +73,7 @@ func (k *Keeper) failGap(cause error) {
 func (k *Keeper) unholdGap() {
 	if g := k.gap; g != nil && g.hold != nil {
 		g.hold.Drop()
-		*g = gap{}
+		g.hold, g.failure = nil, nil
 		k.updateRefusals()
 	}
 }

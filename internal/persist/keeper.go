@@ -102,6 +102,13 @@ type Keeper struct {
 	startFailure error
 	// gap is nil unless the log lacks changes that the journal has not seen.
 	gap *gap
+	// label is the journal's. member is as at memberPath, unless that is empty, but for its Dump.
+	label      string
+	member     membership
+	memberPath string
+	// ending is set once the files have all that they will get, and replacedSince if a full
+	// sync has come after that.
+	ending, replacedSince bool
 	// ancestor is a closed log that the data descends from, if there is one.
 	ancestor fingerprint
 	snapshot *save.Snapshot
@@ -167,13 +174,22 @@ func (k *Keeper) respond() { k.respondOnce.Do(func() { close(k.responsive) }) }
 func (k *Keeper) Close() error {
 	k.cancel()
 	k.respond()
+	k.setEnding(true)
 	k.Engine.Journal.Close()
-	var note string
-	if k.Note != nil && k.currentGap() == nil {
+	note, whole := "", k.currentGap() == nil
+	if k.Note != nil && whole {
 		note = k.Note()
 	}
-	_, err := k.closeLog(note)
+	writer, err := k.closeLog(note)
+	k.recordStop(whole && err == nil && writer != nil && writer.Status().Active)
 	return err
+}
+
+func (k *Keeper) setEnding(ending bool) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.ending = ending || k.ctx.Err() != nil
+	k.replacedSince = k.replacedSince && k.ending
 }
 
 // Unsaved returns why the last save failed, if FORCE has stopped the server all the same.

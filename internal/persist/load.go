@@ -120,7 +120,7 @@ func readDump(s site, read func(r io.Reader, sizeBytes int64) error) error {
 }
 
 // resumeLog loads the log, tells loaded of it, and then goes on writing it if it is wanted.
-func (k *Keeper) resumeLog(ctx context.Context, s site, loaded func(Loaded)) error {
+func (k *Keeper) resumeLog(ctx context.Context, s site, loaded func([]rdb.Aux, aof.Report)) error {
 	log, found, err := s.findLog()
 	if err != nil {
 		return err
@@ -135,7 +135,7 @@ func (k *Keeper) resumeLog(ctx context.Context, s site, loaded func(Loaded)) err
 	for _, path := range report.Edited {
 		k.log.Warn("the log has been edited, and was loaded as it stands", "path", path)
 	}
-	loaded(Loaded{Aux: aux, FromLog: true, Note: report.Note, CommandBytes: report.CommandBytes})
+	loaded(aux, report)
 	var writer *aof.Writer
 	if err = k.folder.openLog(s, found); err == nil {
 		writer, err = log.Resume(report, k.noteLogFailure)

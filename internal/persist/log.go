@@ -54,9 +54,10 @@ func (k *Keeper) setWriter(writer *aof.Writer) {
 
 // startWriter needs every lock.
 func (k *Keeper) startWriter(writer *aof.Writer) {
-	writer.Start(k.Engine.Journal)
 	k.mu.Lock()
 	defer k.mu.Unlock()
+	k.labelLog(writer)
+	writer.Start(k.Engine.Journal)
 	k.setWriter(writer)
 }
 
@@ -115,7 +116,7 @@ func (k *Keeper) writeLog(ctx context.Context) error {
 			return err
 		}
 		_ = writer.Close("") // it has kept nothing
-		writer.Dismiss()
+		_ = writer.Dismiss()
 	}
 	k.endLog()
 	return fmt.Errorf("cannot start the log: %w", err)
@@ -139,6 +140,7 @@ func (k *Keeper) rebase(ctx context.Context, writer *aof.Writer, beforeCut func(
 	k.mu.Lock()
 	if err == nil && k.gap == covered {
 		k.closeGap()
+		k.labelLog(k.writer)
 	}
 	k.setWriter(k.writer) // it may have become active
 	k.mu.Unlock()
@@ -176,12 +178,12 @@ func (k *Keeper) endLog() {
 	if err != nil {
 		k.log.Warn("closing the log failed", "error", err)
 	}
-	if writer != nil {
-		writer.Dismiss()
+	if writer == nil || writer.Dismiss() {
+		err = nil
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.logFailure = nil
+	k.logFailure = err
 	k.updateRefusals()
 }
 
@@ -203,6 +205,9 @@ func (k *Keeper) Replaced(*store.Tx) {
 		k.endLog()
 	}
 	k.Strayed()
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.replacedSince = k.ending
 }
 
 // SyncedOffset returns how much of the journal is on disk, if the log is active.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/quoitdb/quoit/internal/disk"
+	"github.com/quoitdb/quoit/internal/persist/aof"
 	"github.com/quoitdb/quoit/internal/rdb"
 )
 
@@ -12,18 +13,19 @@ import (
 type Loaded struct {
 	// Aux is from the dump, or from the log's base.
 	Aux []rdb.Aux
-	// FromLog says which. Note is then Hooks.Note's line, if nothing was logged after it, and
-	// CommandBytes the size of the commands after the base.
-	FromLog      bool
-	Note         string
-	CommandBytes int64
+	// FromLog says which. Note is then Hooks.Note's line, if nothing was logged after it.
+	FromLog bool
+	Note    string
+	Place   aof.Place
+	// Member is the server's name, if it has been enrolled.
+	Member string
 }
 
 // open loads the data at start-up, and starts the log if it is wanted.
 func (k *Keeper) open() error {
 	if k.Disk == nil {
 		close(k.claimed)
-		k.announce(Loaded{})
+		k.announce(Loaded{Member: k.member.Name})
 		return nil
 	}
 	s, logOn := k.site(), k.LogWanted()
@@ -42,7 +44,10 @@ func (k *Keeper) open() error {
 		if standing != levelled && v.Dump != "" {
 			k.log.Info("Loading the log, and not the dump. To restore a dump, move the log away first", "log", v.logPlace(), "dump", s.dumpPath())
 		}
-		err = k.resumeLog(k.ctx, s, k.announce)
+		err = k.resumeLog(k.ctx, s, func(aux []rdb.Aux, report aof.Report) {
+			name := k.claimName(s, func(last membership) bool { return last.provenByLog(v.Log, report) })
+			k.announce(Loaded{Aux: aux, FromLog: true, Note: report.Note, Place: report.Place, Member: name})
+		})
 	} else {
 		err = k.openFromDump(&v, logOn)
 	}
@@ -122,6 +127,7 @@ func (k *Keeper) openFromDump(v *survey, logOn bool) error {
 			return err
 		}
 	}
+	loaded.Member = k.claimName(v.site, func(last membership) bool { return v.Dump != "" && last.Dump == v.Dump })
 	if k.announce(loaded); !logOn {
 		return nil
 	}

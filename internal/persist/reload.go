@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io"
 
+	"github.com/quoitdb/quoit/internal/persist/aof"
+	"github.com/quoitdb/quoit/internal/rdb"
 	"github.com/quoitdb/quoit/internal/rdb/load"
 	"github.com/quoitdb/quoit/internal/store"
 )
@@ -51,7 +53,7 @@ func (k *Keeper) ReloadLog(done func(error)) error {
 		return err
 	}
 	return k.reload(done, prepare, func(ctx context.Context) error {
-		return k.resumeLog(ctx, k.site(), func(Loaded) {})
+		return k.resumeLog(ctx, k.site(), func([]rdb.Aux, aof.Report) {})
 	})
 }
 

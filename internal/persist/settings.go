@@ -68,7 +68,12 @@ func (k *Keeper) configureWriter() {
 		return
 	}
 	policies := map[string]aof.Policy{"always": aof.Always, "everysec": aof.EverySecond, "no": aof.Never}
+	oath := k.member.Oath
+	if k.logHasStrayed() {
+		oath = ""
+	}
 	k.writer.Configure(aof.Settings{
+		Oath:       oath,
 		Policy:     policies[k.config.String("appendfsync").Load()],
 		Timestamps: k.config.Bool("aof-timestamp-enabled").Load(),
 		PauseSyncs: k.config.Bool("no-appendfsync-on-rewrite").Load() && (k.runs(backgroundSaveJob) || k.runs(rewriteJob)),

@@ -27,6 +27,7 @@ func (s site) dumpTempPath() string { return filepath.Join(s.Dir, disk.TempPrefi
 func (s site) logFolder() string    { return filepath.Join(s.Dir, s.Folder) }
 func (s site) ledgerPath() string   { return filepath.Join(s.logFolder(), s.Name+".ledger") }
 func (s site) logLockPath() string  { return filepath.Join(s.logFolder(), s.Name+".lock") }
+func (s site) memberPath() string   { return filepath.Join(s.Dir, s.dumpName+".member") }
 func (s site) dumpLockPath() string { return s.dumpPath() + ".lock" }
 
 // dump returns the dump's fingerprint, which is empty if there is none.

@@ -91,15 +91,22 @@ func (k *Keeper) keepEverything(ctx context.Context, o StopOptions, saves bool) 
 	release := func() {}
 	err := k.saveWith(ctx, func() {
 		reader, hold := k.Engine.Journal.Follow(), k.Engine.Journal.Hold()
+		k.setEnding(true)
 		release = func() {
+			k.setEnding(false)
 			hold.Drop()
 			reader.Close()
 		}
 	})
 	if err != nil {
 		release()
+		return err
 	}
-	return err
+	dump := k.folder.lastDump()
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.member.Dump = dump
+	return nil
 }
 
 // awaitReplicas reports false if the stop was called off.

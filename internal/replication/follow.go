@@ -58,6 +58,7 @@ func (m *Manager) diverge() {
 	defer m.mu.Unlock()
 	m.history.diverged, m.history.shard = true, ""
 	m.history.disown()
+	m.relabel()
 	m.dropReplicas("the data has left their history")
 }
 

@@ -17,12 +17,16 @@ const ErrFailoverInCluster command.Error = "ERR FAILOVER not allowed in cluster 
 
 // Govern makes the role come from Obey alone, beginning with Idle. It comes before the
 // data is loaded.
-func (m *Manager) Govern() { m.governed = true }
+func (m *Manager) Govern() {
+	m.governed = true
+	m.Storage.Enrol(m.Incarnation)
+}
 
 // Governed reports whether Govern has been called.
 func (m *Manager) Governed() bool { return m.governed }
 
-// Member returns the name by which the shard knows this process, once the data is loaded.
+// Member returns the name by which the shard knows this process, once the data is loaded. It is
+// the last run's if the files prove that they hold all that it acknowledged.
 func (m *Manager) Member() duty.Incarnation {
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -288,6 +288,7 @@ func (m *Manager) linked(l *link, primary upstream.Description) {
 	}
 	h.source, h.sourceAddr, h.beganEmpty = primary.Incarnation, l.address.String(), false
 	l.stopCopy, l.needsCopy = nil, false
+	m.relabel()
 	l.readOffset.Store(m.offset())
 	m.enter(l, connected)
 }

@@ -25,6 +25,7 @@ import (
 	"github.com/quoitdb/quoit/internal/rdb"
 	"github.com/quoitdb/quoit/internal/rdb/save"
 	"github.com/quoitdb/quoit/internal/replication/duty"
+	"github.com/quoitdb/quoit/internal/replication/upstream"
 	"github.com/quoitdb/quoit/internal/store"
 )
 
@@ -32,6 +33,10 @@ import (
 type Storage interface {
 	// Ready is closed once the data is loaded, and any log is open.
 	Ready() <-chan struct{}
+	// Enrol has the files vouch for a member of a shard, and offers a name for it.
+	Enrol(name string)
+	// Label describes the journal's stream from now on, for the log. It does not wait.
+	Label(text string)
 	// DiskFailing reports whether the log cannot be written, or has been kept waiting too long.
 	DiskFailing() bool
 	// Replaced says, under every lock, that the data no longer follows from the log.
@@ -104,14 +109,25 @@ func New(options Options) *Manager {
 	return m
 }
 
+// Stored is what the files say of the data.
+type Stored struct {
+	// Exact says that the data has not changed since the Facts were true.
+	Facts []rdb.Aux
+	Exact bool
+	// Member is the name that they vouch for, or empty.
+	Member string
+}
+
 // Start takes the role that the settings give, once the data is loaded and before it can
-// change. facts are those that were stored with it, and exact says that it has not changed
-// since. The transaction must hold every lock.
-func (m *Manager) Start(tx *store.Tx, facts []rdb.Aux, exact bool) {
+// change. The transaction must hold every lock.
+func (m *Manager) Start(tx *store.Tx, stored Stored) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	primary := m.config.Words("replicaof").Load()
-	db := m.restore(facts, exact)
+	db := m.restore(stored.Facts, stored.Exact)
+	if upstream.IsID(stored.Member) {
+		m.member = stored.Member
+	}
 	m.history.beganEmpty = countKeys(tx) == 0
 	switch {
 	case m.governed:
@@ -124,6 +140,7 @@ func (m *Manager) Start(tx *store.Tx, facts []rdb.Aux, exact bool) {
 		m.journal.StartRelaying(db)
 		m.startLink(&link{address: Address{primary[0], primary[1]}})
 	}
+	m.relabel()
 	m.applySettings()
 	m.spawn(m.patrol)
 }

@@ -50,4 +50,5 @@ func (m *Manager) enterEpoch(k marker) {
 		m.dropReplicas("they must learn the history's new name")
 	}
 	h.shard, h.epoch = k.shard, k.epoch
+	m.relabel()
 }

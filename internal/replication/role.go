@@ -100,6 +100,7 @@ func (m *Manager) promote() {
 	} else {
 		m.history.fork(m.offset(), NewID())
 	}
+	m.relabel()
 	m.journal.Lead(nil)
 	m.aloneSince = m.now()
 	m.dropReplicas("they must learn the history's new name")

@@ -228,3 +228,21 @@ func TestReportsHaveRedissFields(t *testing.T) {
 		}
 	}
 }
+
+// A shard's markers, and the labels and oaths in its log, mean nothing to Redis.
+func TestRedisTakesAShardsStreamAndLog(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	primary := governed(t, "--appendonly yes --dir "+dir)
+	primary.lead(1)
+	replica := startPeer(t, peer.Redis, replicaOf(primary.addr))
+	primary.ok("SELECT 2", "SET a 1")
+	replica.catchUp(primary)
+	primary.lead(2)
+	primary.ok("SET b 2")
+	primary.expectCopies(replica)
+	primary.expectSyncs(1, 1)
+	want := primary.data()
+	primary.shutDown()
+	startPeer(t, peer.Redis, "--appendonly yes --dir "+dir).expectData(want)
+}

@@ -17,14 +17,15 @@ func TestKillsMidSyncEndInTheSameData(t *testing.T) {
 	}
 	const ballastKeys, ballastBytes, batchesPerKill = 300, 1000, 12
 	random, primaryDir, replicaDir := newRandom(t, 0), t.TempDir(), t.TempDir()
-	primary := launch(t, quoit, primaryDir, withLog)
+	const smallBacklog = withLog + "--repl-backlog-size 16kb"
+	primary := launch(t, quoit, primaryDir, smallBacklog)
 	primary.fill("ballast", ballastKeys, ballastBytes)
 	link := newProxy(t, primary.addr)
 	replica := launch(t, quoit, replicaDir, withLog+replicaOf(link.addr))
 	killPrimary := func() {
 		link.aim("")
 		primary.process.Kill()
-		primary = launch(t, quoit, primaryDir, withLog)
+		primary = launch(t, quoit, primaryDir, smallBacklog)
 	}
 	killReplica := func() {
 		link.aim("")
@@ -37,7 +38,7 @@ func TestKillsMidSyncEndInTheSameData(t *testing.T) {
 			from := random.IntN(len(load) - batchesPerKill)
 			primary.write(load[from:from+batchesPerKill], func(int) {})
 		}
-		// The first kill comes with the stream in flight, and calls for a full sync.
+		// The first kill comes with the stream in flight. More writes then call for a full sync.
 		replica.catchUp(primary)
 		if err := replica.Conn.AwaitFiles(); err != nil {
 			t.Fatal(err)
@@ -47,6 +48,7 @@ func TestKillsMidSyncEndInTheSameData(t *testing.T) {
 		kills[round%2]()
 		replica.await("master_link_status", "down")
 		old := replica.data()
+		primary.fill("ballast", ballastKeys, ballastBytes)
 
 		// The second comes in the middle of that.
 		link.stallAfter(1000 + random.IntN(ballastKeys*ballastBytes-1000))
@@ -62,7 +64,7 @@ func TestKillsMidSyncEndInTheSameData(t *testing.T) {
 		primary.expectCopies(replica)
 		primary.expect("(integer) 1", "EXISTS ballast0")
 		if primary.number("sync_partial_ok") != 0 {
-			t.Fatal("a partial sync followed a kill")
+			t.Fatal("a partial sync came from beyond the backlog")
 		}
 	}
 	if err := replica.Conn.AwaitFiles(); err != nil {
@@ -72,4 +74,9 @@ func TestKillsMidSyncEndInTheSameData(t *testing.T) {
 	primary.awaitAcks(1)
 	killReplica()
 	replica.expectData(primary.data())
+	primary.ok("SET missed v")
+	link.aim(primary.addr)
+	if primary.expectCopies(replica); primary.number("sync_partial_ok") != 1 {
+		t.Fatal("the replica did not continue after a kill")
+	}
 }

@@ -40,6 +40,7 @@ type incr struct {
 	job     *syncJob
 
 	selection      []byte // a SELECT that is owed before the next command
+	label, oath    string // the last that were written
 	stampedSeconds int64
 	lastGroupBytes int64
 	head           []byte   // scratch
@@ -82,15 +83,16 @@ func (f *incr) begin(offset uint64, db int) {
 // group is a payload that is to be written.
 type group struct {
 	parts       [][]byte
-	streamBytes int   // how much of the journal the parts are
+	streamBytes int // how much of the journal the parts are
+	label       string
 	unixSeconds int64 // 0 for no timestamp
 }
 
 // append writes a group, and syncs it if asked. After an error the file needs trim.
 func (f *incr) append(g group, sync bool) error {
 	f.vector = append(f.vector[:0], nil)
-	if g.streamBytes > 0 && f.selection != nil {
-		f.vector = append(f.vector, f.selection)
+	if g.streamBytes > 0 {
+		f.vector = f.appendPrelude(f.vector, g.label)
 	}
 	f.vector = append(f.vector, g.parts...)
 	f.head = f.head[:0]
@@ -116,7 +118,9 @@ func (f *incr) append(g group, sync bool) error {
 		return err
 	}
 	f.written, f.lastGroupBytes = end, groupBytes
-	f.selection, f.stampedSeconds = nil, max(f.stampedSeconds, g.unixSeconds)
+	if f.stampedSeconds = max(f.stampedSeconds, g.unixSeconds); g.streamBytes > 0 {
+		f.selection, f.label = nil, g.label
+	}
 	return nil
 }
 

@@ -53,6 +53,7 @@ type replay struct {
 }
 
 func (r *replay) Pending() int { return r.pendingBytes }
+func (r *replay) DB() int      { return r.db }
 func (r *replay) Reset()       { *r = replay{run: r.run} }
 
 func (r *replay) Apply(stream []byte) (consumed int, err error) {

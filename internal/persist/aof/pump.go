@@ -22,6 +22,7 @@ type pump struct {
 	started  bool
 	stopping bool
 	offset   uint64 // how far the journal has been taken
+	label    string // the one in force there
 
 	manifest manifest
 	// unsettled says that a power cut may bring the previous manifest back. Nothing is
@@ -143,26 +144,32 @@ func (p *pump) collectSyncs() {
 	}
 }
 
-// drain logs what the journal has, stopping at a rewrite's cut to change files.
+// drain logs what the journal has, stopping at each label, and at a rewrite's cut to change files.
 func (p *pump) drain() error {
 	for {
 		// Orders come second: whoever sees a byte past a cut, or one written after a
 		// change of policy, sees that too.
 		p.parts = p.given.reader.Peek(p.parts[:0])
 		p.takeOrders()
-		g, cut := group{parts: p.parts}, p.given.cut
+		untilBytes, stops := p.takeLabels()
+		g, cut := group{parts: p.parts, label: p.label}, p.given.cut
+		if cut != nil && (!stops || cut.mark.Offset-p.offset <= untilBytes) {
+			untilBytes, stops = cut.mark.Offset-p.offset, true
+		}
 		for i, part := range g.parts {
-			if cut != nil {
-				g.parts[i] = part[:min(uint64(len(part)), cut.mark.Offset-p.offset-uint64(g.streamBytes))]
+			if stops {
+				g.parts[i] = part[:min(uint64(len(part)), untilBytes-uint64(g.streamBytes))]
 			}
 			g.streamBytes += len(g.parts[i])
 		}
 		err := p.log(g)
 		clear(p.parts)
-		if err != nil || cut == nil || cut.mark.Offset != p.offset {
+		if err == nil && cut != nil && cut.mark.Offset == p.offset {
+			err = p.reach(cut)
+		} else if !stops || uint64(g.streamBytes) < untilBytes {
 			return err
 		}
-		if err := p.reach(cut); err != nil {
+		if err != nil {
 			return err
 		}
 	}
@@ -176,6 +183,9 @@ func (p *pump) log(g group) error {
 		g.unixSeconds = time.Now().Unix()
 	}
 	if p.live != nil {
+		if err := p.swear(); err != nil {
+			return err
+		}
 		if err := p.live.append(g, p.policy() == Always); err != nil {
 			return err
 		}
@@ -194,6 +204,9 @@ func (p *pump) log(g group) error {
 
 // tend does the work that no reply waits for.
 func (p *pump) tend() error {
+	if err := p.swear(); err != nil {
+		return err
+	}
 	if p.policy() != Always {
 		p.shortage = nil
 	} else if err := p.prepareSpace(); err != nil {
@@ -255,7 +268,12 @@ func (p *pump) fail(cause error) {
 		p.retry.start(retryInterval, p.poke)
 	}
 	p.publish()
-	p.given.hold.Fail(fmt.Errorf("MISCONF Errors writing to the AOF file: %w", p.failure)) // as clients will see it
+	p.given.hold.Fail(logRefusal(p.failure))
+}
+
+// logRefusal is a failure as clients will see it.
+func logRefusal(cause error) error {
+	return fmt.Errorf("MISCONF Errors writing to the AOF file: %w", cause)
 }
 
 func (p *pump) abandonLive() {
@@ -318,11 +336,28 @@ func (p *pump) flush() error {
 	return p.failure
 }
 
+// unbind withdraws an oath, in a way that needs no space, before replies go without the log.
+func (p *pump) unbind() (err error) {
+	if p.live == nil || p.given.settings.Oath == "" && p.live.oath == "" {
+		return nil
+	}
+	if err = p.mend(); err != nil {
+		p.given.hold.Fail(logRefusal(err))
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.bound = err != nil
+	return err
+}
+
 func (p *pump) stop(note string) error {
 	err := p.flush()
 	p.stopping = true
 	p.retry.skip()
 	p.nextSync.skip()
+	if unbound := p.unbind(); err == nil {
+		err = unbound
+	}
 	if p.started {
 		p.given.reader.Close()
 		if err == nil {

@@ -14,7 +14,9 @@ type Applier interface {
 	Apply(stream []byte) (consumed int, err error)
 	// Pending returns the consumed bytes of a MULTI whose EXEC has not come.
 	Pending() int
-	// Reset drops those, and selects database 0. It is called around each file.
+	// DB returns the database that is selected.
+	DB() int
+	// Reset drops such a MULTI, and selects database 0. It is called around each file.
 	Reset()
 }
 
@@ -48,6 +50,12 @@ type Report struct {
 	// deleted a command, or a tool or an earlier start has cut a torn one off. What
 	// remains was applied as it stands.
 	Edited []string
+	// Altered says that some of those lack more than their ends.
+	Altered bool
+	Place   Place
+	// Oath is the Settings' if the log holds all that its Writer released: that was stopped
+	// by a crash, under Always, and the log has not been cut short since.
+	Oath string
 
 	last     ending // of the last file that was read
 	complete bool   // Read returned no error
@@ -103,8 +111,10 @@ func (l *Log) Read(ctx context.Context, o ReadOptions) (report Report, err error
 	defer o.Applier.Reset()
 	var doneBytes int64
 	paths := l.Paths()
+	report.Place.AtBase = true
 	for i, path := range paths {
 		s := scanner{ctx: ctx, options: o, path: path, isLast: i == len(paths)-1, doneBytes: doneBytes}
+		s.Place = report.Place
 		report.Fault, err = s.scan(l.layout.FS, i == 0)
 		if err != nil {
 			return report, err
@@ -118,16 +128,27 @@ func (l *Log) Read(ctx context.Context, o ReadOptions) (report Report, err error
 				return report, fault
 			}
 		}
-		if s.edited {
-			report.Edited = append(report.Edited, path)
-		} else if s.isLast && report.Fault == nil {
-			report.Note = s.note
-		}
+		report.take(&s)
 		doneBytes += s.sizeBytes
 		o.ProgressBytes.Store(doneBytes)
 	}
 	report.complete = true
 	return report, nil
+}
+
+// take adds what was found in a file that may be loaded.
+func (r *Report) take(s *scanner) {
+	if r.Place, r.Altered = s.Place, r.Altered || s.altered; r.Altered {
+		r.Place.Label = ""
+	}
+	if s.edited {
+		r.Edited = append(r.Edited, s.path)
+	} else if s.isLast && r.Fault == nil {
+		// Whatever cuts a log short, between two groups too, takes its zeroed space first.
+		if r.Note = s.note; s.ours && !r.Altered && s.window.end < s.sizeBytes {
+			r.Oath = s.oath
+		}
+	}
 }
 
 func (o ReadOptions) mayDrop(f *Fault) bool {

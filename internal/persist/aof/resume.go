@@ -130,6 +130,9 @@ func (l *Log) openLive(p *pump, last ending) error {
 	if len(m.incrs) > 0 && last.ours && !last.partial && last.groupEnd <= last.soundBytes {
 		end := place{bytes: last.soundBytes}
 		p.live = &incr{part: m.incrs[len(m.incrs)-1], id: last.id, table: newChecksumTable(), written: end, synced: end}
+		if last.hasLabels {
+			p.live.label = staleLabel
+		}
 		p.manifest, p.earlierBytes = m, p.earlierBytes-end.bytes
 		p.live.file, err = layout.FS.Edit(layout.path(p.live.name))
 		return err

@@ -89,7 +89,9 @@ func (r *Rewrite) Commit(stream func(io.Writer) error) error {
 	var m manifest
 	err = w.do(func(p *pump) error {
 		err := p.commit(r, info.Size())
-		m = p.manifest
+		if m = p.manifest; err == nil && p.given.settings.Oath != "" {
+			p.turn() // so that the new file has it before anyone hears of the commit
+		}
 		return err
 	})
 	if r.previous != nil {

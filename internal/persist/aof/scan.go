@@ -23,6 +23,7 @@ type ending struct {
 	groupEnd int64
 	ours     bool // there is a header, and no command past groupEnd
 	partial  bool // the last group is not as its header says
+	locator
 }
 
 // scanner reads one file. It checks each group before applying any of it, and
@@ -39,8 +40,10 @@ type scanner struct {
 	table        *crc32.Table
 	pos          int64
 	commandBytes int64
-	note         string
-	edited       bool
+	note, oath   string
+	// edited is set by a group that is not as it was written, and altered unless that has only
+	// lost its end along with the file's.
+	edited, altered bool
 }
 
 func (s *scanner) scan(fsys disk.FS, mayHaveDump bool) (*Fault, error) {
@@ -154,8 +157,9 @@ func (s *scanner) apply(data []byte) error {
 	s.ours = s.ours && s.pos <= s.groupEnd
 	// A MULTI that began in an earlier call may have had annotations since.
 	if pending := applier.Pending(); pending <= consumed {
-		s.commandBytes += s.pos - int64(pending) - s.soundBytes
-		s.soundBytes = s.pos - int64(pending)
+		appliedBytes := s.pos - int64(pending) - s.soundBytes
+		s.count(appliedBytes, s.ours, applier.DB())
+		s.commandBytes, s.soundBytes = s.commandBytes+appliedBytes, s.soundBytes+appliedBytes
 	}
 	if refusal == nil {
 		return nil
@@ -179,6 +183,10 @@ func (s *scanner) annotation(data []byte) error {
 	}
 	if note, ok := bytes.CutPrefix(line, []byte(notePrefix)); ok {
 		s.note = string(bytes.TrimSuffix(note, []byte("\r")))
+	} else if oath, ok := bytes.CutPrefix(line, []byte(oathPrefix)); ok {
+		s.oath = string(bytes.TrimSuffix(oath, []byte("\r")))
+	} else if text, ok := bytes.CutPrefix(line, []byte(labelPrefix)); ok {
+		s.readLabel(text)
 	} else if h, ok := parseHeader(data); ok {
 		if err := s.checkGroup(h, len(line)+1); err != nil {
 			return err
@@ -210,7 +218,7 @@ func (s *scanner) checkGroup(h header, headerBytes int) error {
 		if fault := s.excuse(h, start, payload, data[len(payload):]); fault != nil {
 			return fault
 		}
-		s.edited = true
+		s.edited, s.altered = true, s.altered || len(data) > len(payload) || int64(len(payload)) == h.payloadBytes
 	}
 	s.groupEnd, s.partial = start+int64(len(payload)), partial
 	return nil

@@ -33,6 +33,9 @@ type Settings struct {
 	// PauseSyncs acts as Never, and makes WaitSynced wait too. Set it during a save
 	// or rewrite under no-appendfsync-on-rewrite.
 	PauseSyncs bool
+	// Oath, a word unless it is empty, is kept in the log for as long as that holds all that
+	// has been released. See Report.Oath.
+	Oath string
 }
 
 // Status is a Writer's state, for INFO and for deciding when to rewrite.
@@ -82,6 +85,8 @@ type Writer struct {
 	status Status
 	// advanced, if not nil, is closed when status.SyncedOffset grows.
 	advanced chan struct{}
+	// bound says that it has stopped with an oath that could not be withdrawn.
+	bound bool
 }
 
 // orders are what other goroutines leave for the writer's without waiting.
@@ -92,6 +97,7 @@ type orders struct {
 	hold         *journal.Hold
 	start        journal.Mark
 	cut          *Rewrite // one whose mark has yet to be reached
+	labels       []label  // those that have yet to be reached
 	wantedOffset uint64   // the highest that WaitSynced has been given
 }
 
@@ -222,12 +228,14 @@ func (w *Writer) Close(note string) error {
 }
 
 // Dismiss lets replies go without the log, after a Close that failed. It is for a
-// user who turns the log off, not for a shutdown.
-func (w *Writer) Dismiss() {
+// user who turns the log off, not for a shutdown. It reports false, and does nothing,
+// if the log may still have an oath, which that would break.
+func (w *Writer) Dismiss() bool {
 	w.mu.Lock()
-	hold := w.orders.hold
+	hold, bound := w.orders.hold, w.bound
 	w.mu.Unlock()
-	if hold != nil {
+	if hold != nil && !bound {
 		hold.Drop()
 	}
+	return !bound
 }
