@@ -148,6 +148,9 @@ func (k *Keeper) resumeLog(ctx context.Context, s site, loaded func([]rdb.Aux, a
 	}
 	k.Engine.Exclusively(func(*store.Tx) { k.startWriter(writer) })
 	k.folder.rewritten(k.Engine.Journal.Offset)
+	if report.Altered && k.member.Name != "" {
+		return k.StartRewrite(nil) // until then, no restart could tell its place in the shard
+	}
 	return nil
 }
 

@@ -219,6 +219,7 @@ func TestNameIsKeptOnlyWithProof(t *testing.T) {
 				t.Fatalf("it was %s at %+v, and is %s at %+v", member, position, s.member(), got)
 			}
 			// Whichever name that run has, the next has the same.
+			s.awaitLog()
 			s.lead(9)
 			s.ok("SET c 3")
 			if next := governedOn(t, files.Restart(disktest.LoseAll, 0), syncedLog); next.member() != s.member() {
