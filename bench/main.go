@@ -7,6 +7,7 @@
 //	go run ./bench -only 'large zset'                 the rows whose names match
 //	go run ./bench -only '^(everysec|defaults|always|snapshot|loading):'    persistence
 //	go run ./bench -only '^(full sync|applying|waiting):'                    replication
+//	go run ./bench -only '^moving:'                   atomic moves of slots
 //	go run ./bench -only 'GET.*64' -servers quoit     one row, in seconds
 //	go run ./bench -only 'GET.*64' -servers quoit -pause 10s -seconds 10    under perf
 //	go run ./bench -only 'misses: web' web07.trace.xz                        cache misses on a trace
@@ -92,6 +93,7 @@ func (s *session) printTables() error {
 	for _, measure := range []func() (*table, error){s.stringSpeed, s.collectionSpeed, s.featureSpeed, s.scriptSpeed,
 		s.everysecSpeed, s.defaultSpeed, s.alwaysSpeed, s.snapshots, s.loading,
 		s.fullSync, s.syncUnderWrites, s.applying, s.waiting,
+		s.moving, s.movingPause,
 		s.limitSpeed, s.residentAtLimit, s.traceMisses, s.syntheticMisses, s.massExpiry,
 		s.memory, s.stalls} {
 		t, err := measure()

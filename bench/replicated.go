@@ -32,13 +32,24 @@ type pair struct {
 }
 
 // withPair runs a task on a fresh pair that is not yet linked, whose primary has some data.
-func withPair(c contender, data dataSet, task func(*pair) error) (err error) {
+func withPair(c contender, data dataSet, task func(*pair) error) error {
+	return withEmptyPair(c, [2][]string{quickSync(), quickSync()}, func(p *pair) error {
+		if err := data.fill(p.primary.Addr); err != nil {
+			return err
+		}
+		awaitCalm()
+		return task(p)
+	})
+}
+
+// withEmptyPair runs a task on two fresh servers, each with its own settings.
+func withEmptyPair(c contender, settings [2][]string, task func(*pair) error) (err error) {
 	var p pair
-	if p.primary, err = c.start(quickSync()...); err != nil {
+	if p.primary, err = c.start(settings[0]...); err != nil {
 		return err
 	}
 	defer p.primary.Stop()
-	if p.replica, err = peer.LaunchFresh(c.onLoadCore, slices.Concat(c.persistence, quickSync())...); err != nil {
+	if p.replica, err = peer.LaunchFresh(c.onLoadCore, slices.Concat(c.persistence, settings[1])...); err != nil {
 		return err
 	}
 	defer p.replica.Stop()
@@ -48,10 +59,6 @@ func withPair(c contender, data dataSet, task func(*pair) error) (err error) {
 		}
 		defer p.conns[i].Close()
 	}
-	if err := data.fill(p.primary.Addr); err != nil {
-		return err
-	}
-	awaitCalm()
 	if err := task(&p); err != nil {
 		return fmt.Errorf("%s: %w", c.name, err)
 	}

@@ -7,11 +7,13 @@ import (
 	"github.com/quoitdb/quoit/internal/cluster/fanout"
 	"github.com/quoitdb/quoit/internal/command"
 	clustercmd "github.com/quoitdb/quoit/internal/commands/cluster"
+	"github.com/quoitdb/quoit/internal/commands/dumps"
 	"github.com/quoitdb/quoit/internal/control/peer"
 	"github.com/quoitdb/quoit/internal/control/votes"
 	"github.com/quoitdb/quoit/internal/control/votes/boltstore"
 	"github.com/quoitdb/quoit/internal/persist"
 	"github.com/quoitdb/quoit/internal/pubsub"
+	"github.com/quoitdb/quoit/internal/slot"
 	"github.com/quoitdb/quoit/internal/stats"
 )
 
@@ -93,6 +95,23 @@ func (n *Node) listenForNodes(freePort bool) (port int, err error) {
 	}
 	n.listeners.bus = tcpPort{setting: "cluster-port", serve: n.member.Port.Accept}
 	return n.listeners.openTCP(&n.listeners.bus, port)
+}
+
+// keepsSlot reports whether the node serves a slot, or is receiving it.
+func (n *Node) keepsSlot(id slot.ID) bool {
+	if n.member != nil {
+		if move := n.member.Map().Moving(id); move != nil && move.TargetNode == n.member.Self() {
+			return true
+		}
+	}
+	return n.engine.Serves(id)
+}
+
+func (m *member) fence() dumps.Fence {
+	if m == nil {
+		return nil
+	}
+	return m.Mover()
 }
 
 // close and wait do nothing to nil.

@@ -32,9 +32,9 @@ import (
 
 func (n *Node) registerCommands(t *command.Table, cfg *config.Config, info *stats.Registry) {
 	registerData(t, cfg)
-	keys.RegisterTrim(t, n.engine.Serves)
+	keys.RegisterTrim(t, n.keepsSlot)
 	n.links = dumps.NewLinks(n.listeners.credentials.cluster.Load)
-	dumps.Register(t, cfg, info, n.links)
+	dumps.Register(t, cfg, info, n.links, n.member.fence())
 	scripting.Register(t, n.scripts, info)
 	broker := pubsubcmd.Register(t, cfg, info, n.keyspace.ObserveAll)
 	trackingcmd.Register(t, cfg, info, n.engine, n.keyspace.ObserveAll)

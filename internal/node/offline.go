@@ -34,7 +34,7 @@ func StartOffline(cfg *config.Config, log *slog.Logger) (*Offline, error) {
 	scripts := script.New(table, cfg, clk, log)
 	registerData(table, cfg)
 	keys.RegisterTrim(table, e.Serves)
-	dumps.Register(table, cfg, info, dumps.NewLinks(nil))
+	dumps.Register(table, cfg, info, dumps.NewLinks(nil), nil)
 	scripting.Register(table, scripts, info)
 	pubsubcmd.Register(table, cfg, info, ks.ObserveAll)
 	connection.Register(table, nil, e)

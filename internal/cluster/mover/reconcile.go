@@ -126,7 +126,8 @@ func (j *job) reconcile() error {
 	}
 	j.options.Engine.Exclusively(func(tx *store.Tx) {
 		var frame []byte
-		tx.KeysInSlot(id, math.MaxInt, func(name []byte) {
+		// This leaves out a key that has expired, which a client may since have made on the target.
+		tx.ScanSlots(j.Slots[0], 0, math.MaxInt, func(name []byte, _ store.Kind) {
 			frame = peer.AppendFrame(frame[:0], name)
 			_, _ = names.Write(frame) // the reader gets the same error
 		})

@@ -32,14 +32,15 @@ const (
 type family struct {
 	config *config.Config
 	links  *Links
+	fence  Fence
 }
 
-// Register adds the family's commands.
-func Register(t *command.Table, cfg *config.Config, info *stats.Registry, links *Links) {
-	f := family{cfg, links}
+// Register adds the family's commands. The fence is nil outside a cluster.
+func Register(t *command.Table, cfg *config.Config, info *stats.Registry, links *Links, fence Fence) {
+	f := family{cfg, links, fence}
 	t.Add(&spec.Dump, f.dump)
 	t.Add(&spec.Restore, f.restore)
-	t.Add(&spec.RestoreAsking, f.restore)
+	t.Add(&spec.RestoreAsking, f.restoreAsking)
 	t.Add(&spec.Migrate, f.migrate)
 	info.Add(stats.Stats, func(r *stats.Report) { r.Int("migrate_cached_sockets", int64(links.idleCount())) })
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/quoitdb/quoit/internal/command"
+	"github.com/quoitdb/quoit/internal/slot"
 	"github.com/quoitdb/quoit/internal/store"
 )
 
@@ -20,6 +21,7 @@ const (
 type migration struct {
 	// addr is empty if the host and port can name no server.
 	addr, db      string
+	port          int
 	timeout       time.Duration
 	copy, replace bool
 	login         [][]byte // AUTH's arguments, if any
@@ -44,8 +46,8 @@ func parseMigration(args [][]byte) (m migration, err error) {
 	}
 	// Package net would take an empty host for this one, and a word for a service.
 	host, port := string(args[1]), string(args[2])
-	if _, err := strconv.ParseUint(port, 10, 16); err == nil && host != "" {
-		m.addr = net.JoinHostPort(host, port)
+	if n, err := strconv.ParseUint(port, 10, 16); err == nil && host != "" {
+		m.addr, m.port = net.JoinHostPort(host, port), int(n)
 	}
 	return m, nil
 }
@@ -92,8 +94,14 @@ func (f family) migrate(c *command.Call) error {
 		c.Reply.Status("NOKEY")
 		return nil
 	}
+	id := slot.Of(t.unanswered[0].Name())
+	if f.fence != nil && !m.copy {
+		t.stamp = f.fence.Stamp(id, m.port)
+	}
 	c.Tx.RunLong()
-	err = t.run()
+	if err = t.run(); t.cutShort && t.stamp != "" {
+		f.fence.CutShort(id)
+	}
 	if !m.copy {
 		deleteKeys(c, t.accepted)
 	}

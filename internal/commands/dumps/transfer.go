@@ -29,7 +29,10 @@ type transfer struct {
 	migration
 	// restore is the command that carries a key.
 	restore string
-	nowMs   int64
+	// stamp, unless empty, goes with each key. cutShort is set if one was sent and not answered.
+	stamp    string
+	cutShort bool
+	nowMs    int64
 
 	unanswered []*store.Entry
 	accepted   [][]byte
@@ -66,6 +69,7 @@ func (t *transfer) attempt() error {
 	ready, err := t.prepare(l)
 	for ready && err == nil && len(t.unanswered) > 0 {
 		err = t.sendBatch(l)
+		t.cutShort = t.cutShort || err != nil
 	}
 	if err != nil {
 		l.close()
@@ -129,6 +133,9 @@ func (t *transfer) appendRestore(wire []byte, e *store.Entry) []byte {
 	args := [][]byte{[]byte(t.restore), e.Name(), strconv.AppendInt(nil, ttlMs, 10), t.encode(e)}
 	if t.replace {
 		args = append(args, []byte("REPLACE"))
+	}
+	if t.stamp != "" {
+		args = append(args, []byte("FROM"), []byte(t.stamp))
 	}
 	return resp.AppendCommand(wire, args...)
 }
