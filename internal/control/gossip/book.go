@@ -56,7 +56,7 @@ func (n *node) addrs() []string {
 	return slices.DeleteFunc(slices.Compact(addrs), func(addr string) bool { return addr == "" })
 }
 
-func (n *node) state(now time.Time, timeout time.Duration) State {
+func (n *node) state(now time.Time, timeout, grace time.Duration) State {
 	switch {
 	case n.doubted.IsZero() || now.Sub(n.doubted) < timeout:
 		return Up
@@ -64,6 +64,9 @@ func (n *node) state(now time.Time, timeout time.Duration) State {
 		return Suspect
 	case now.Before(n.excusedUntil):
 		return Up
+	case now.Sub(n.heard) < grace:
+		// On starved machines, probes are late and memberlist gives up on nodes that are still reporting.
+		return Suspect
 	}
 	return Failed
 }

@@ -91,6 +91,6 @@ func (g *Gossip) trust(n *node, now time.Time) {
 	}
 	n.answered, n.doubted = now, time.Time{}
 	if !n.member {
-		n.doubted, n.excusedUntil = now, now.Add(graceBeats*g.beat)
+		n.doubted, n.excusedUntil = now, now.Add(g.grace())
 	}
 }

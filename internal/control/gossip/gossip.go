@@ -30,7 +30,7 @@ const (
 	Up State = iota
 	// Suspect does not answer this node.
 	Suspect
-	// Failed answers none of the nodes that this one hears.
+	// Failed answers none of the nodes that this one hears, and has lately said nothing to them.
 	Failed
 )
 
@@ -156,7 +156,7 @@ func (g *Gossip) follow(self topology.NodeID, m *topology.Map) {
 		}
 		n := g.book.add(entry.ID, now)
 		if !n.mapped {
-			n.mapped, n.excusedUntil = true, now.Add(graceBeats*g.beat)
+			n.mapped, n.excusedUntil = true, now.Add(g.grace())
 		} else if busAddr(entry.Address) != busAddr(n.stored) && now.Sub(n.spoke) > g.beat {
 			n.card = card{} // the vote has newer word
 		}
@@ -216,7 +216,7 @@ func (g *Gossip) Health(id topology.NodeID) Health {
 	if n == nil || !n.mapped {
 		return Health{State: Failed}
 	}
-	h := Health{State: n.state(now, g.timeout()), Load: n.load}
+	h := Health{State: n.state(now, g.timeout(), g.grace()), Load: n.load}
 	if !n.heard.IsZero() {
 		h.HeardMs = n.heard.UnixMilli()
 	}
@@ -228,6 +228,13 @@ func (g *Gossip) timeout() time.Duration {
 		return 0
 	}
 	return g.options.Timeout()
+}
+
+// grace is how long a node that is new, or has just answered, has to become a member, and how
+// long the last word from it counts. Word travels slower in a large cluster. Its caller holds mu.
+func (g *Gossip) grace() time.Duration {
+	const fewestBeats, mostBeats, nodesPerBeat = 5, 30, 8
+	return g.beat * time.Duration(min(max(len(g.current.Nodes)/nodesPerBeat, fewestBeats), mostBeats))
 }
 
 // ownCard stamps a new card whenever the address has changed. Its caller holds mu.

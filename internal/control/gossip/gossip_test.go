@@ -145,7 +145,6 @@ func TestANodeNeverHeardFromFailsAfterItsGrace(t *testing.T) {
 
 func TestANodeThatOnlyOthersReachIsSuspect(t *testing.T) {
 	t.Parallel()
-	members := startCluster(t, 3, testBeat)
 	// Node 0 is told that node 2 is at a name that it cannot resolve, and node 1 can.
 	resolvesIf := func(works bool) peer.Options {
 		return peer.Options{Resolve: func(context.Context, string) ([]netip.Addr, error) {
@@ -155,15 +154,15 @@ func TestANodeThatOnlyOthersReachIsSuspect(t *testing.T) {
 			return []netip.Addr{netip.MustParseAddr("127.0.0.1")}, nil
 		}}
 	}
-	members[0].Close()
-	members[1].Close()
-	members[0], members[1] = startMember(t, idOf(0), testBeat, resolvesIf(false)), startMember(t, idOf(1), testBeat, resolvesIf(true))
+	var members []*member
+	for i := range 3 {
+		members = append(members, startMember(t, idOf(i), testBeat, resolvesIf(i > 0)))
+	}
 	members[2].address.IP = "two.test"
 	members[2].SetAddress(members[2].address)
 	setMap(mapOf("one", members...), members...)
 	awaitState(t, idOf(2), Suspect, members[0])
 	awaitState(t, idOf(2), Up, members[1])
-	members[2].SetLoad(Load{Keys: 9})
 	members[2].SetAddress(topology.Address{IP: "127.0.0.1", BusPort: members[2].address.BusPort})
 	awaitWhole(t, members...)
 }
@@ -191,7 +190,11 @@ func TestAllRestartOnNewAddresses(t *testing.T) {
 			setMap(stale, members...)
 			if way == "join" {
 				for _, m := range members[1:] {
-					m.Join(members[0].port.Addr)
+					// A test's beats are so short that a Join may lapse before it is heard.
+					client.Eventually(t, "a Join to be answered", func() bool {
+						m.Join(members[0].port.Addr)
+						return m.BusAddr(idOf(0)) == members[0].port.Addr
+					})
 				}
 			}
 			awaitWhole(t, members...)
@@ -249,5 +252,13 @@ func TestReportsAreBoundedAndOnlyGetNewer(t *testing.T) {
 		if want := map[bool]int64{true: 2, false: 1}[n == newer]; n.load.Keys != want {
 			t.Errorf("%s has %d keys, want %d", n.id, n.load.Keys, want)
 		}
+	}
+}
+
+func TestANodeThatStillReportsHasNotFailed(t *testing.T) {
+	now := time.Now()
+	n := node{doubted: now.Add(-time.Hour), heard: now.Add(-time.Second)}
+	if lately, longAgo := n.state(now, 0, time.Minute), n.state(now, 0, time.Second); lately != Suspect || longAgo != Failed {
+		t.Errorf("it is %v, and later %v", lately, longAgo)
 	}
 }

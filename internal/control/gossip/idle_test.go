@@ -18,7 +18,7 @@ func cpuTime(b *testing.B) time.Duration {
 // BenchmarkIdle reports what each node of a quiet cluster costs, and how long a failure
 // takes to reach them all. An iteration is a second: use -benchtime 30x.
 func BenchmarkIdle(b *testing.B) {
-	for _, size := range []int{6, 30, 100} {
+	for _, size := range []int{6, 30, 80} { // the last takes 13,000 descriptors
 		b.Run(fmt.Sprint("nodes=", size), func(b *testing.B) {
 			began := time.Now()
 			members := startCluster(b, size, time.Second)

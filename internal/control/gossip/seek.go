@@ -15,9 +15,7 @@ const (
 	maxSought = 4
 	maxSeeds  = 64
 
-	// graceBeats is how long a node that is new, or has just answered, has to become a member.
-	graceBeats = 5
-	seedBeats  = 30
+	seedBeats = 30
 	// strangerBeats is how long a silent node that is not in the map is remembered.
 	strangerBeats = 60
 )
@@ -138,7 +136,7 @@ func (g *Gossip) review() (changed bool) {
 		if !n.mapped {
 			continue
 		}
-		state, addr := n.state(now, timeout), n.addr()
+		state, addr := n.state(now, timeout, g.grace()), n.addr()
 		if (state == Failed) != (n.toldState == Failed) {
 			logged = append(logged, news{n.id, addr, state})
 		}

@@ -40,8 +40,9 @@ func (s *session) start() {
 	c := memberlist.DefaultLANConfig()
 	c.Name, c.Label, c.RequireNodeNames = string(s.self), string(s.cluster), true
 	c.Transport, c.Delegate, c.Events, c.Ping, c.LogOutput = s, s, s, s, io.Discard
-	c.ProbeInterval, c.ProbeTimeout, c.GossipInterval = beat, beat/2, beat/5
-	c.SuspicionMult, c.SuspicionMaxTimeoutMult, c.AwarenessMaxMultiplier = 3, 2, 4
+	c.ProbeInterval, c.ProbeTimeout, c.GossipInterval = beat, beat/2, beat/2
+	// A node that is itself starved slows its probes, and a suspicion that nobody confirms lasts long.
+	c.SuspicionMult, c.SuspicionMaxTimeoutMult, c.AwarenessMaxMultiplier = 3, 6, 8
 	c.PushPullInterval, c.GossipToTheDeadTime = 30*beat, 30*beat
 	// Packets go by TCP, so they may be large. Compressing would cost more than all the rest.
 	c.UDPBufferSize, c.EnableCompression = 8<<10, false
@@ -117,7 +118,7 @@ func (s *session) NotifyUpdate(member *memberlist.Node) {
 	s.edit(member.Name, func(n *node, now time.Time) {
 		// An older stamp may mean a clock that was set back, so it is worth a try if the newer has failed.
 		var c card
-		silent := !n.doubted.IsZero() && now.Sub(n.spoke) > graceBeats*s.gossip.beat
+		silent := !n.doubted.IsZero() && now.Sub(n.spoke) > s.gossip.grace()
 		if json.Unmarshal(member.Meta, &c) == nil && c.Addr != "" && (c.StampMs > n.card.StampMs || silent) {
 			n.card = c
 		}

@@ -19,8 +19,10 @@ const (
 	batchBytes        = 64 << 10
 
 	// By staleAfter, whoever sent a message has sent a newer one.
-	staleAfter   = 2 * time.Second
-	idleTimeout  = 30 * time.Second
+	staleAfter = 2 * time.Second
+	// idleTimeout outlasts a round of gossip's probes among a hundred nodes. On a busy machine,
+	// a handshake before each probe would make it late.
+	idleTimeout  = 3 * time.Minute
 	writeTimeout = 10 * time.Second
 	// The pauses after a failed dial, and after one that met a Refusal.
 	retryPause   = 50 * time.Millisecond
