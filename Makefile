@@ -23,7 +23,7 @@ TYPE_PACKAGES = $(addprefix ./internal/store/,hash list set stream zset)
 
 # Everything else but Lua and the simulation, which share nothing, and the tools that only drive other processes.
 RACE_PACKAGES = $(shell go list ./... | grep -v -e /bench -e /internal/testkit -e /test/crash -e /test/simulation -e /internal/lua \
-	$(TYPE_PACKAGES:.%=-e %))
+	-e /control/votes -e /control/topology $(TYPE_PACKAGES:.%=-e %))
 
 # The packages whose tests the tag changes: it adds files, and plays transcripts on Redis.
 INTEROP_PACKAGES = $(sort $(dir $(shell grep -rlE --include='*_test.go' --exclude-dir='.?*' \

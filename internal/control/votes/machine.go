@@ -38,7 +38,7 @@ var (
 )
 
 // Options are a Machine's surroundings. Changed and each done may call the Machine; the
-// other functions may not.
+// other functions may only read Self and Map.
 type Options struct {
 	Storage Storage
 	// Rand also mints ids.
