@@ -21,7 +21,7 @@ NO_PGO := -pgo=off
 # The value types start no goroutines, so they need only the checked build, which is much quicker.
 TYPE_PACKAGES = $(addprefix ./internal/store/,hash list set stream zset)
 
-# Everything else but Lua and the simulation, which share nothing, and the tools that only drive other processes.
+# Everything else but Lua, the vote and the simulation, which share nothing, and the tools that only drive other processes.
 RACE_PACKAGES = $(shell go list ./... | grep -v -e /bench -e /internal/testkit -e /test/crash -e /test/simulation -e /internal/lua \
 	-e /control/votes -e /control/topology $(TYPE_PACKAGES:.%=-e %))
 
