@@ -149,7 +149,7 @@ func create(k *tool) {
 		k.t.Fatalf("a second create: %v\n%s", err, output)
 	}
 
-	// The two that are removed hold copies, and at least one seat in the vote.
+	// Of six nodes five vote, so one of these has a seat to hand over.
 	k.remove(k.Nodes[5])
 	k.remove(k.Nodes[4])
 	k.check()
@@ -168,6 +168,7 @@ func (k *tool) remove(n *clusters.Node) {
 }
 
 func growAndShrink(k *tool) {
+	k.options.Flags = append(k.options.Flags, "--appendonly", "yes")
 	k.Cluster = clusters.Form(k.t, 3, 0, k.options)
 	k.fill(slot.Range{First: 0, Last: 29}, slot.Range{First: 5461, Last: 5470})
 	first, primary := k.Nodes[0], k.Add()
@@ -188,8 +189,9 @@ func growAndShrink(k *tool) {
 	k.run("Rebalancing across 4 nodes", "rebalance", first.Addr, "--cluster-weight", primary.ID+"=0")
 	k.check()
 	k.expectSlots(primary, "")
+	k.remove(primary) // its replica is given another
+	k.check()
 	k.remove(replica)
-	k.remove(primary)
 	k.check()
 }
 
@@ -215,16 +217,23 @@ func fix(k *tool) {
 	open(3, true, true)
 	move(open(4, true, true)[0])
 	move(open(5, true, true)...)
+	k.mend("slots are open", "Fixing open slot 4")
+
 	// Slots with no owner: one has keys on two nodes, one on one, and one has none.
 	move(open(6, true, true)[0])
 	b.Expect("OK", "CLUSTER", "SETSLOT", "6", "STABLE")
 	open(7, false, false)
 	a.Expect("OK", "CLUSTER", "DELSLOTS", "6", "7", "8")
-	k.Agree()
+	k.mend("Not all 16384", "Covering slot 6 moving keys to")
+}
 
-	if output, err := k.try("check", a.Addr); err == nil || !strings.Contains(output, "slots are open") || !strings.Contains(output, "Not all 16384") {
-		k.t.Fatalf("check of a broken cluster: %v\n%s", err, output)
+// mend has check complain of the cluster, and fix leave it sound.
+func (k *tool) mend(complaint, remedy string) {
+	k.t.Helper()
+	k.Agree()
+	if output, err := k.try("check", k.Nodes[0].Addr); err == nil || !strings.Contains(output, complaint) {
+		k.t.Fatalf("check: %v, want %q in:\n%s", err, complaint, output)
 	}
-	k.run("Covering slot 6 moving keys to", "fix", a.Addr)
+	k.t.Log(k.run(remedy, "fix", k.Nodes[0].Addr)) // it succeeds even if it has left a slot open
 	k.check()
 }

@@ -91,8 +91,8 @@ func (f *family) registerViews(t *command.Table) {
 func (f *family) registerEdits(t *command.Table) {
 	t.Add(&spec.ClusterAddSlots, f.listingSlots(f.claim))
 	t.Add(&spec.ClusterAddSlotsRange, f.listingRanges(&spec.ClusterAddSlotsRange, f.claim))
-	t.Add(&spec.ClusterDelSlots, f.listingSlots(release))
-	t.Add(&spec.ClusterDelSlotsRange, f.listingRanges(&spec.ClusterDelSlotsRange, release))
+	t.Add(&spec.ClusterDelSlots, f.listingSlots(f.release))
+	t.Add(&spec.ClusterDelSlotsRange, f.listingRanges(&spec.ClusterDelSlotsRange, f.release))
 	t.Add(&spec.ClusterFlushSlots, f.flushSlots).Open()
 	t.Add(&spec.ClusterSetSlot, f.setSlot)
 	t.Add(&spec.ClusterSetConfigEpoch, f.setConfigEpoch)

@@ -188,9 +188,30 @@ func (f *fake) run(edits ...*edit) string {
 	return strings.Join(replies, "; ")
 }
 
+func claim(slots slot.Set) topology.Change {
+	return topology.Change{Claim: &topology.Claim{Node: "a", Slots: slots}}
+}
+
+func release(slots slot.Set) topology.Change {
+	return topology.Change{Release: &topology.Release{Slots: slots}}
+}
+
+func TestDelSlotsSparesALiveOwner(t *testing.T) {
+	f := newFake()
+	delSlots := func(id slot.ID, inMulti bool) string {
+		commands := &family{Cluster: f, endpointType: config.New().String("cluster-preferred-endpoint-type")}
+		change := commands.release(&command.Call{Client: &command.Client{}, InMulti: inMulti}, slot.Only(id))
+		return f.run(&edit{change: change}) + " " + f.voted.Assigned().String()
+	}
+	expect(t, delSlots(12, false), "OK 0-12")
+	expect(t, delSlots(0, false), "OK 1-12")
+	expect(t, delSlots(12, true), "OK 1-11")
+	f.health["c"] = gossip.Health{State: gossip.Suspect}
+	expect(t, delSlots(11, false), "OK 1-10")
+}
+
 func TestTransactionIsOneEntry(t *testing.T) {
 	f := newFake()
-	claim := (&family{Cluster: f}).claim
 	expect(t, f.run(&edit{change: release(slot.Only(10))}, &edit{change: claim(slot.Only(10))}), "OK; OK")
 	if len(f.proposed) != 1 || f.voted.Owner(10).ID != "ab" {
 		t.Errorf("after %d proposals the owner is %+v", len(f.proposed), f.voted.Owner(10))
@@ -199,7 +220,6 @@ func TestTransactionIsOneEntry(t *testing.T) {
 
 func TestVoteJudgesWhenTheLocalMapLags(t *testing.T) {
 	f := newFake()
-	claim := (&family{Cluster: f}).claim
 	f.voted, _ = f.voted.Try(release(slot.Only(10)))
 	expect(t, f.run(&edit{change: release(slot.Only(10))}, &edit{change: claim(slot.Only(10))}, &edit{change: claim(slot.Only(11))}),
 		"ERR Slot 10 is already unassigned; OK; ERR Slot 11 is already busy")

@@ -7,14 +7,18 @@ import (
 	"strings"
 
 	"github.com/quoitdb/quoit/internal/command"
+	"github.com/quoitdb/quoit/internal/control/gossip"
 	"github.com/quoitdb/quoit/internal/control/topology"
 	"github.com/quoitdb/quoit/internal/resp"
 	"github.com/quoitdb/quoit/internal/slot"
 	"github.com/quoitdb/quoit/internal/spec"
 )
 
+// slotChange is what a subcommand does to the slots that it lists.
+type slotChange func(*command.Call, slot.Set) topology.Change
+
 // listingSlots makes the handler of a subcommand that lists single slots.
-func (f *family) listingSlots(change func(slot.Set) topology.Change) command.Handler {
+func (f *family) listingSlots(change slotChange) command.Handler {
 	return func(c *command.Call) error {
 		ends := make([][]byte, 0, 2*len(c.Args))
 		for _, arg := range c.Args[2:] {
@@ -25,7 +29,7 @@ func (f *family) listingSlots(change func(slot.Set) topology.Change) command.Han
 }
 
 // listingRanges makes the handler of one that lists first and last slots.
-func (f *family) listingRanges(s *spec.Command, change func(slot.Set) topology.Change) command.Handler {
+func (f *family) listingRanges(s *spec.Command, change slotChange) command.Handler {
 	return func(c *command.Call) error {
 		if len(c.Args)%2 != 0 {
 			return command.ErrArity(s.Name)
@@ -34,31 +38,41 @@ func (f *family) listingRanges(s *spec.Command, change func(slot.Set) topology.C
 	}
 }
 
-func (f *family) editRanges(c *command.Call, ends [][]byte, change func(slot.Set) topology.Change) error {
+func (f *family) editRanges(c *command.Call, ends [][]byte, change slotChange) error {
 	slots, err := command.SlotRanges(ends)
 	if err != nil {
 		return err
 	}
-	return f.submit(c, &edit{change: change(slots)})
+	return f.submit(c, &edit{change: change(c, slots)})
 }
 
-func (f *family) claim(slots slot.Set) topology.Change {
+func (f *family) claim(_ *command.Call, slots slot.Set) topology.Change {
 	return topology.Change{Claim: &topology.Claim{Node: f.Self(), Slots: slots}}
 }
 
-func release(slots slot.Set) topology.Change {
-	return topology.Change{Release: &topology.Release{Slots: slots}}
+// release takes slots from another primary only if that is down, or in a transaction,
+// which can claim them in the same step. In Redis a live owner announces them again, and
+// redis-cli's fix counts on that: to obey it would take the whole cluster down.
+func (f *family) release(c *command.Call, slots slot.Set) topology.Change {
+	release := &topology.Release{Slots: slots}
+	if !c.InMulti {
+		v := f.view(c)
+		release.OnlyOf = []topology.NodeID{v.self}
+		for _, s := range v.Shards {
+			if v.state(s.Primary) != gossip.Up {
+				release.OnlyOf = append(release.OnlyOf, s.Primary)
+			}
+		}
+	}
+	return topology.Change{Release: release}
 }
 
 func (f *family) flushSlots(c *command.Call) error {
 	if holdsKeys(c) {
 		return command.Error("ERR DB must be empty to perform CLUSTER FLUSHSLOTS.")
 	}
-	var own slot.Set
-	if v := f.draftView(c); v.isPrimary() {
-		own = v.own.Slots
-	}
-	return f.submit(c, &edit{change: release(own)})
+	v := f.draftView(c)
+	return f.submit(c, &edit{change: topology.Change{Release: &topology.Release{Slots: v.own.Slots, OnlyOf: []topology.NodeID{v.self}}}})
 }
 
 const (

@@ -123,8 +123,8 @@ func TestChanges(t *testing.T) {
 		"claim":                    {[]Change{{Claim: &Claim{"d", slots(20, 20)}}}, unchanged + "20"},
 		"claim of a busy slot":     {[]Change{{Claim: &Claim{"d", slots(19, 20)}}}, "ERR Slot 19 is already busy"},
 		"claim by a replica":       {[]Change{{Claim: &Claim{"b", slots(20, 20)}}}, "ERR A replica"},
-		"release":                  {[]Change{{Release: &Release{slots(9, 10)}}}, "a[a b]2:0-8, c[c]0:11-19, d[d]0:"},
-		"release of a free slot":   {[]Change{{Release: &Release{slots(19, 20)}}}, "ERR Slot 20 is already unassigned"},
+		"release":                  {[]Change{{Release: &Release{Slots: slots(9, 10)}}}, "a[a b]2:0-8, c[c]0:11-19, d[d]0:"},
+		"release of a free slot":   {[]Change{{Release: &Release{Slots: slots(19, 20)}}}, "ERR Slot 20 is already unassigned"},
 		"replica changes shard":    {[]Change{{Replicate: &Replicate{"b", "c"}}}, "a[a]1:0-9, c[b c]0:10-19, d[d]0:"},
 		"primary takes replicas":   {[]Change{{Replicate: &Replicate{"b", "d"}}, {Replicate: &Replicate{"d", "c"}}}, "a[a]1:0-9, c[b c d]0:10-19"},
 		"replicate with slots":     {[]Change{{Replicate: &Replicate{"c", "a"}}}, string(ErrNotEmpty)},
@@ -202,7 +202,7 @@ func randomChange(r *rand.Rand, m *Map) Change {
 	joiner.Cluster, joiner.Shards[0].ID = ClusterID(fmt.Sprint(r.Uint64())), ShardID(fmt.Sprint(r.Uint64()))
 	joiner.Nodes[0].Shard, joiner.Nodes[0].Resets, joiner.Shards[0].Slots = joiner.Shards[0].ID, r.Uint64N(m.Index+1), some
 	changes := []Change{
-		{Claim: &Claim{node(), some}}, {Release: &Release{some}}, {Replicate: &Replicate{node(), node()}}, {Forget: &Forget{node()}},
+		{Claim: &Claim{node(), some}}, {Release: &Release{Slots: some}}, {Replicate: &Replicate{node(), node()}}, {Forget: &Forget{node()}},
 		{Promote: &Promote{s.ID, s.Version, members(node())}}, {Amend: &Amend{s.ID, s.Version, members(s.Primary, node())}},
 		{SetMark: &SetMark{Node: node(), Other: node(), Slot: id, Importing: r.IntN(2) == 0}},
 		{Assign: &Assign{Node: node(), To: node(), Slot: id, Handoff: move}}, {BumpEpoch: &BumpEpoch{node()}},

@@ -47,14 +47,24 @@ func (d *draft) give(id ShardID, slots slot.Set) {
 }
 
 // Release leaves slots without an owner. Their keys stay.
-type Release struct{ Slots slot.Set }
+type Release struct {
+	Slots slot.Set
+	// OnlyOf, unless empty, has the primaries that may lose slots. The others keep theirs.
+	OnlyOf []NodeID `json:",omitempty"`
+}
 
 func (c *Release) apply(d *draft) error {
 	if free := c.Slots.Without(d.Assigned()); len(free) > 0 {
 		return refuse("Slot %d is already unassigned", free[0].First)
 	}
-	d.abortMoves(func(m *Move) bool { return len(m.Slots.Intersect(c.Slots)) > 0 }, "its slots have been deleted")
-	d.release(c.Slots)
+	slots := c.Slots
+	for _, s := range d.Shards {
+		if len(c.OnlyOf) > 0 && !slices.Contains(c.OnlyOf, s.Primary) {
+			slots = slots.Without(s.Slots)
+		}
+	}
+	d.abortMoves(func(m *Move) bool { return len(m.Slots.Intersect(slots)) > 0 }, "its slots have been deleted")
+	d.release(slots)
 	return nil
 }
 
