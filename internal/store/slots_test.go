@@ -10,19 +10,22 @@ import (
 
 	"github.com/quoitdb/quoit/internal/slot"
 	"github.com/quoitdb/quoit/internal/store"
+	"github.com/quoitdb/quoit/internal/store/arena"
 	"github.com/quoitdb/quoit/internal/store/hash"
 	"github.com/quoitdb/quoit/internal/store/storetest"
 )
 
 func TestWithATableForEachSlot(t *testing.T) {
-	storetest.RunSlotted(t,
-		TestKeyspaceFollowsAMap, TestSnapshotHoldsTheDataOfItsCut, TestCompactionKeepsDataAndShrinksMemory,
-		TestKeysInUseOutlastAScanWithinOneSecond, TestVictimThatComesBackIsKeptLonger, TestNewKeysDisplaceThoseLongIdle,
-		TestIdleKeysGoFirstWhereverTheyAre, TestRareTimedKeysAreAllFoundSoonestFirst, TestListedVictimIsSparedOnceItIsUsedOrLasting,
-		TestEvictionNamesTheLockInItsWay, TestWhatOnlyASnapshotHoldsIsNotLive, TestSpansStayNearTheLimitAsSizesShift,
-
-		slotsAreCountedAndListed, hiddenSlotsAreLeftOut, stillSlotsKeepTheirKeys, writeToAFrozenSlotReplacesTheExpiredKey,
-		adoptedSlotsJoinTheRest, emptiedSlotsHoldNoMemory, walksRemoveNoKeyOfSeveralSlots)
+	storetest.RunSlotted(t, TestSnapshotHoldsTheDataOfItsCut, hiddenSlotsAreLeftOut, stillSlotsKeepTheirKeys,
+		writeToAFrozenSlotReplacesTheExpiredKey, adoptedSlotsJoinTheRest, emptiedSlotsHoldNoMemory)
+	// The checked build is several times slower, and the rest run on one goroutine.
+	if !arena.Checked {
+		storetest.RunSlotted(t, TestKeyspaceFollowsAMap, TestCompactionKeepsDataAndShrinksMemory,
+			TestKeysInUseOutlastAScanWithinOneSecond, TestVictimThatComesBackIsKeptLonger, TestNewKeysDisplaceThoseLongIdle,
+			TestIdleKeysGoFirstWhereverTheyAre, TestRareTimedKeysAreAllFoundSoonestFirst, TestListedVictimIsSparedOnceItIsUsedOrLasting,
+			TestEvictionNamesTheLockInItsWay, TestWhatOnlyASnapshotHoldsIsNotLive, TestSpansStayNearTheLimitAsSizesShift,
+			slotsAreCountedAndListed, walksRemoveNoKeyOfSeveralSlots)
+	}
 }
 
 func (m *model) fill() {

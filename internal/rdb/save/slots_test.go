@@ -8,12 +8,17 @@ import (
 	"github.com/quoitdb/quoit/internal/rdb/save"
 	"github.com/quoitdb/quoit/internal/slot"
 	"github.com/quoitdb/quoit/internal/store"
+	"github.com/quoitdb/quoit/internal/store/arena"
 	"github.com/quoitdb/quoit/internal/store/storetest"
 )
 
 func TestWithATableForEachSlot(t *testing.T) {
-	storetest.RunSlotted(t, TestDumpHoldsTheDataOfItsCut, TestCancelledSnapshotLeavesNoTrace, TestStagedKeyspaceReplacesOneThatIsBeingSaved,
-		TestTransfersAlwaysBalance, TestHeaderHasTheOldestVersionThatHoldsTheData, dumpOfSomeSlotsMovesThem)
+	storetest.RunSlotted(t, TestTransfersAlwaysBalance, dumpOfSomeSlotsMovesThem)
+	// The checked build is several times slower.
+	if !arena.Checked {
+		storetest.RunSlotted(t, TestDumpHoldsTheDataOfItsCut, TestCancelledSnapshotLeavesNoTrace,
+			TestStagedKeyspaceReplacesOneThatIsBeingSaved, TestHeaderHasTheOldestVersionThatHoldsTheData)
+	}
 }
 
 func dumpOfSomeSlotsMovesThem(t *testing.T) {
