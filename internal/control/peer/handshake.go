@@ -11,6 +11,7 @@ import (
 	"net"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/quoitdb/quoit/internal/control/topology"
@@ -191,7 +192,7 @@ func (g *greeting) call() error {
 	if err := g.write([]byte(magic), hello); err != nil {
 		return err
 	}
-	if err := g.readMagic(); errors.Is(err, io.EOF) {
+	if err := g.readMagic(); errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) {
 		return fmt.Errorf("the other end hung up, as a Redis or Valkey node would: %w", err)
 	} else if err != nil {
 		return err
