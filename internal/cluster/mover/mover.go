@@ -78,7 +78,7 @@ func New(options Options) *Mover {
 	m.jobs, m.records = map[uint64]*job{}, map[topology.MoveID]*record{}
 	m.ctx, m.stop = context.WithCancel(context.Background())
 	table := options.Engine.Table
-	table.Flushed = append(table.Flushed, func(*command.Call) { m.noteFlush() })
+	table.Flushed = append(table.Flushed, m.noteFlush)
 	m.stopServing = options.Port.Handle(peer.Move, m.serve)
 	m.running.Go(m.run)
 	return m
@@ -206,7 +206,10 @@ func (m *Mover) await(ctx context.Context, reached func() bool) error {
 
 // noteFlush is called under every lock of the keyspace. What has been copied of a move is
 // then either out of date or gone.
-func (m *Mover) noteFlush() {
+func (m *Mover) noteFlush(c *command.Call) {
+	if c.Tx.Replaying() {
+		return // it is a job that has dropped other slots
+	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, j := range m.jobs {

@@ -42,6 +42,9 @@ func Read(conn *client.Conn) (Set, error) {
 	set := Set{}
 	for db := range databases {
 		selected, keys := replies[2*db], replies[2*db+1]
+		if db > 0 && strings.Contains(selected.Text, "cluster mode") {
+			break
+		}
 		if selected.IsError() || keys.IsError() {
 			return nil, fmt.Errorf("listing database %d: %s, %s", db, selected, keys)
 		}
