@@ -65,19 +65,21 @@ func TestFlags(t *testing.T) {
 
 func TestErrorsSayWhereAndWhy(t *testing.T) {
 	for text, want := range map[string]string{
-		"\nmaxmemroy 1":         `f:2: maxmemroy: unknown setting; the nearest known one is "maxmemory"`,
-		"port 1 # main":         "f:1: port: wrong number of arguments (a comment needs a line of its own)",
-		"dir /no/such/folder":   "f:1: dir: No such file or directory",
-		"[server]":              "f:1: expected the name of a setting",
-		"\xff\xfep\x00o\x00":    "f: the file is UTF-16 or binary; save it as UTF-8",
-		"hz 5\nloadmodule a.so": "f:2: loadmodule: modules are not supported",
-		"loadmodule a\nhz 5":    "f:1: loadmodule: modules are not supported",
-		"rename-command a":      "f:1: rename-command: wrong number of arguments",
-		"requirepass my secret": "f:1: requirepass: wrong number of arguments",
-		`requirepass "secret`:   "f:1: unbalanced quotes",
-		"requirepass=secret":    "f:1: requirepass...: put a space between the name and its value",
-		"requirepasssecret":     "f:1: requirepass...: put a space between the name and its value",
-		"user \"\"":             "f:1: user: wrong number of arguments",
+		"\nmaxmemroy 1":                            `f:2: maxmemroy: unknown setting; the nearest known one is "maxmemory"`,
+		"port 1 # main":                            "f:1: port: wrong number of arguments (a comment needs a line of its own)",
+		"dir /no/such/folder":                      "f:1: dir: No such file or directory",
+		"[server]":                                 "f:1: expected the name of a setting",
+		"\xff\xfep\x00o\x00":                       "f: the file is UTF-16 or binary; save it as UTF-8",
+		"hz 5\nloadmodule a.so":                    "f:2: loadmodule: modules are not supported",
+		"loadmodule a\nhz 5":                       "f:1: loadmodule: modules are not supported",
+		"cluster-databases 2\ncluster-enabled yes": "f:1: cluster-databases: a cluster has only database 0",
+		"cluster-enabled yes\nreplicaof a 1":       "f:2: replicaof: not allowed in cluster mode; use CLUSTER REPLICATE",
+		"rename-command a":                         "f:1: rename-command: wrong number of arguments",
+		"requirepass my secret":                    "f:1: requirepass: wrong number of arguments",
+		`requirepass "secret`:                      "f:1: unbalanced quotes",
+		"requirepass=secret":                       "f:1: requirepass...: put a space between the name and its value",
+		"requirepasssecret":                        "f:1: requirepass...: put a space between the name and its value",
+		"user \"\"":                                "f:1: user: wrong number of arguments",
 	} {
 		c := New()
 		if err := c.LoadText("f", text); fmt.Sprint(err) != want {

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"math"
 	"net"
 	"os"
 	"regexp"
@@ -94,6 +95,7 @@ func compareConversations(t *testing.T, recorded, played []string) {
 func TestRoutingIsRedisClusters(t *testing.T) {
 	nodes := map[string]*harness{"a": newNode(t, 2), "b": newNode(t, 1), "r": newNode(t, 1)}
 	nodes["r"].Exclusively(func(*store.Tx) { nodes["r"].SetRole(Role{Replica: true, ReadOnly: true}) })
+	nodes["a"].SetLease(math.MaxInt64) // so that lone commands take the quick path too
 	var changes []string
 	s := stage{addrs: map[string]string{}, change: func(what string) {
 		changes = append(changes, what)

@@ -98,6 +98,8 @@ func (w *worker) judgeAsLeased(cl *claim) error {
 		}
 	}
 	switch {
+	case cl.writesAnywhere && w.routing.hasCopies && !w.condition.isReplica():
+		return errUndecided // the role has yet to follow the routes
 	case !cl.usesData || !w.routing.hasSlots:
 		return nil
 	case w.leased && cl.writesAnywhere && len(w.routing.held) > 0:

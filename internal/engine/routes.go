@@ -31,8 +31,8 @@ type routing struct {
 	// the routes, it fits in the nearest cache.
 	ordinary [slot.Count / 64]uint64
 	held     slot.Set
-	// hasSlots is set if any is Mine, Held or Importing.
-	hasSlots bool
+	// hasSlots is set if any is Mine, Held or Importing, and hasCopies if any is Copied.
+	hasSlots, hasCopies bool
 }
 
 // unrouted returns the routing that precedes the first, under which every key waits.
@@ -52,6 +52,7 @@ func newRouting(routes *command.Routes) *routing {
 			r.ordinary[id/64] |= 1 << (id % 64)
 		}
 		r.hasSlots = r.hasSlots || route.Serves()
+		r.hasCopies = r.hasCopies || route.Mode == command.Copied
 	}
 	return r
 }
@@ -121,8 +122,11 @@ func (w *worker) hasLease() bool {
 
 // isOrdinary reports whether a request can run without being judged.
 func (w *worker) isOrdinary(r *request) bool {
-	cluster, id := &w.engine.cluster, r.oneKey[0].Slot%slot.Count
-	return r.command.Simple && w.routing.ordinary[id/64]>>(id%64)&1 != 0 &&
+	if !r.command.Simple || len(r.keys) == 0 {
+		return false
+	}
+	cluster, id := &w.engine.cluster, r.keys[0].Slot%slot.Count
+	return w.routing.ordinary[id/64]>>(id%64)&1 != 0 &&
 		int64(w.bootNow) < cluster.leaseUntil.Load() && cluster.measures.Load() == 0
 }
 

@@ -162,6 +162,14 @@ func TestDemotionRedirects(t *testing.T) {
 	}
 }
 
+func TestADeposedPrimaryDoesNotFlush(t *testing.T) {
+	h := newNode(t, 1)
+	h.SetRoutes(routesWith(copied, copied))
+	c := h.park("FLUSHALL")
+	h.Exclusively(func(*store.Tx) { h.SetRole(Role{Replica: true, ReadOnly: true}) })
+	h.expect(c, "(error) "+string(errReadOnly))
+}
+
 func TestNothingChangesAHeldSlot(t *testing.T) {
 	h := newNode(t, 2)
 	limits := store.DefaultLimits()
