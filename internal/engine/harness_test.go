@@ -100,7 +100,7 @@ func (h *harness) registerServices() {
 	h.AddInfo(info)
 	hashes.Register(h.Table)
 	streams.Register(h.Table, h.Config)
-	dumps.Register(h.Table, h.Config, info, links)
+	dumps.Register(h.Table, h.Config, info, links, nil)
 	pubsubcmd.Register(h.Table, h.Config, info, h.Keyspace.ObserveAll)
 	scripting.Register(h.Table, script.New(h.Table, h.Config, h.Clock, h.Log), info)
 	monitoring.Register(h.Table, h.Config, info, h.Engine, h.Clock)
