@@ -22,6 +22,8 @@ type ledger struct {
 	revealed *server.Copy
 	// lossy says that it has lost such entries, when no in-sync copy had survived.
 	lossy bool
+	// takenOver says that the operator has chosen a copy, which need not be the longest.
+	takenOver bool
 	// founders are its nodes when its version last changed. No election waits for one that came later.
 	founders []topology.NodeID
 }
@@ -59,6 +61,10 @@ func (c *cluster) copiesOf(member topology.Member) (copies []*server.Copy) {
 		copies = append(copies, kept)
 	}
 	return copies
+}
+
+func (c *cluster) hasSurvivor(s *topology.Shard) bool {
+	return slices.ContainsFunc(s.InSync, func(m topology.Member) bool { return len(c.copiesOf(m)) > 0 })
 }
 
 // checkInSync is the invariant: every process that can be promoted holds every write whose
@@ -131,15 +137,17 @@ func (c *cluster) auditPromotion(before, after *topology.Shard) {
 	if c.tally["promotion"]++; before.Primary != after.Primary {
 		c.tally["failover"]++
 	}
-	if len(after.InSync) == 0 || slices.ContainsFunc(before.InSync, func(m topology.Member) bool { return len(c.copiesOf(m)) > 0 }) {
+	if len(after.InSync) == 0 || c.hasSurvivor(before) {
 		return
 	}
 	winner, l := c.copiesOf(after.InSync[0]), c.ledger(after.ID)
 	if len(winner) == 0 {
 		return
 	}
-	c.tally["cold start"]++
-	c.checkLongest(before, after.InSync[0], winner[0])
+	if !l.takenOver {
+		c.tally["cold start"]++
+		c.checkLongest(before, after.InSync[0], winner[0])
+	}
 	if slices.ContainsFunc(winner, func(has *server.Copy) bool { return !has.Holds(l.revealed) }) {
 		c.Tracef("audit", "no in-sync copy survived, and %v is lost", l.revealed.Position)
 		c.tally["excused loss"]++

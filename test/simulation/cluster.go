@@ -38,9 +38,6 @@ type cluster struct {
 
 	slowestOrders time.Duration
 	backlogLoss   float64
-	// tickets and moveIDs count those that have been given out.
-	tickets uint64
-	moveIDs int
 
 	meter *meter
 	tormentor

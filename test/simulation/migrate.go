@@ -14,39 +14,34 @@ import (
 // migrateTimeout is MIGRATE's.
 const migrateTimeout = 500 * time.Millisecond
 
-// ticket orders what a source asks of the target of a key-by-key move.
-type ticket struct {
-	shard         topology.ShardID
-	epoch, serial uint64
+// stamp orders what a source asks of the target of a key-by-key move. Its round counts the
+// reconciliations that the process has begun.
+type stamp struct {
+	shard        topology.ShardID
+	epoch, round uint64
 }
 
-func (m *mover) newTicket() ticket {
-	c, orders := m.node.site.cluster, m.Orders()
-	c.tickets++
-	return ticket{topology.ShardID(orders.Shard), orders.Epoch, c.tickets}
+func (m *mover) stamp() stamp {
+	orders := m.Orders()
+	return stamp{topology.ShardID(orders.Shard), orders.Epoch, m.round}
 }
 
-// admits reports whether the slot is being imported, and nothing later has been asked about it.
-func (m *mover) admits(at int, t ticket) bool {
-	own := m.node.current.ShardOf(m.node.id)
-	if own == nil || !m.node.state.Leads {
+// admits reports whether a stamp is from the slot's owner, and the latest.
+func (m *mover) admits(at int, t stamp) bool {
+	if source := m.node.current.Shard(t.shard); source == nil || source.Epoch > t.epoch || !source.Slots.Has(slotID(at)) {
 		return false
 	}
-	mark, isMarked := own.Mark(slotID(at))
-	if !isMarked || !mark.Importing || mark.Other != t.shard || m.node.current.Shard(t.shard).Epoch > t.epoch {
-		return false
-	}
-	if last := m.fences[at]; last.shard == t.shard && cmp.Or(cmp.Compare(t.epoch, last.epoch), cmp.Compare(t.serial, last.serial)) < 0 {
+	if last := m.fences[at]; last.shard == t.shard && cmp.Or(cmp.Compare(t.epoch, last.epoch), cmp.Compare(t.round, last.round)) < 0 {
 		return false
 	}
 	m.fences[at] = t
 	return true
 }
 
-// ask has a target change a slot that it imports, and answer through its commit gate.
-func (m *mover) ask(at int, t ticket, change func(*server.Data), back *world.Conn, answer func()) {
+// ask has a target change a slot if it is willing, and answer through its commit gate.
+func (m *mover) ask(isWilling func() bool, change func(*server.Data), back *world.Conn, answer func()) {
 	m.WhenWritable(func() {
-		if !m.HasLease() || !m.admits(at, t) {
+		if !isWilling() {
 			back.Close()
 			return
 		}
@@ -67,7 +62,7 @@ func (m *mover) migrate(key int, to *site) {
 		return
 	}
 	m.Logf("migrates k%d to %s", key, to.Name)
-	unlock, t, peer, isOver := m.Lock(key), m.newTicket(), to.node.mover, false
+	unlock, t, peer, isOver := m.Lock(key), m.stamp(), to.node.mover, false
 	conn, back := world.Connect(m.Thread, peer.Thread)
 	end := func(isDelivered bool) {
 		if isOver {
@@ -87,13 +82,16 @@ func (m *mover) migrate(key int, to *site) {
 	}
 	conn.OnClose = func() { end(false) }
 	m.Later(migrateTimeout, conn.OnClose)
-	conn.Send(func() { peer.ask(at, t, func(d *server.Data) { d[key] = value }, back, func() { end(true) }) })
+	isWilling := func() bool { return peer.Imports(at) && peer.admits(at, t) }
+	conn.Send(func() { peer.ask(isWilling, func(d *server.Data) { d[key] = value }, back, func() { end(true) }) })
 }
 
 func (j *job) reconcile() {
 	m, at := j.mover, modelSlots(j.Slots)[0]
 	peer, back := j.dial()
-	t, here := m.newTicket(), m.Head().Data
+	m.round++
+	t, here := m.stamp(), m.Head().Data
+	isWilling := func() bool { return peer.node.state.Leads && peer.admits(at, t) }
 	dropTwins := func(d *server.Data) {
 		for i, value := range here.Slot(at) {
 			if value != history.Missing {
@@ -102,7 +100,7 @@ func (j *job) reconcile() {
 		}
 	}
 	j.conn.Send(func() {
-		peer.ask(at, t, dropTwins, back, j.unlessOver(func() {
+		peer.ask(isWilling, dropTwins, back, j.unlessOver(func() {
 			m.node.site.cluster.tally["slot reconciled"]++
 			j.done(move.Reconcile)
 		}))

@@ -19,12 +19,12 @@ type mover struct {
 	*server.Server
 	node    *node
 	machine *move.Machine
-	current *topology.Map
 	held    slot.Set
 	jobs    []*job
 	ticks   bool
-	// fences has the newest ticket that has been seen for each slot that is imported key by key.
-	fences [server.Slots]ticket
+	// fences has the newest stamp that has been seen for each slot that is imported key by key.
+	fences [server.Slots]stamp
+	round  uint64
 }
 
 type job struct {
@@ -34,6 +34,8 @@ type job struct {
 	// other is the job at the far end of a move's stream.
 	other *job
 	mover *mover
+	// written is the entry of its last change.
+	written *server.Copy
 }
 
 func newMover(n *node) *mover {
@@ -43,7 +45,6 @@ func newMover(n *node) *mover {
 
 func (m *mover) setMap(next *topology.Map, leads bool) {
 	m.Later(0, func() {
-		m.current = next
 		m.machine.SetMap(m.Clock(), next, leads)
 		m.follow()
 	})
@@ -129,6 +130,7 @@ func (j *job) put(data server.Data, then func()) {
 				copy(d.Slot(at), data.Slot(at))
 			}
 		})
+		j.written = j.mover.Head()
 		then()
 	}))
 }
@@ -203,6 +205,7 @@ func (j *job) finish() {
 
 func (j *job) confirm() {
 	source := j.other
+	j.mover.Revealed(j.written)
 	j.conn.Send(source.unlessOver(func() { source.done(move.Finish) }))
 	j.done(move.Confirm)
 }

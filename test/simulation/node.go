@@ -21,8 +21,8 @@ type site struct {
 	data     *server.Disk
 	storage  *storage
 	priority int
-	// isLeaving says that the operator is having its node forgotten.
-	isLeaving bool
+	// isLost keeps its node from starting again.
+	isLost bool
 	// node is the last that was started here, and stoppedAt when that ended.
 	node      *node
 	stoppedAt time.Duration
@@ -279,7 +279,7 @@ func (s *site) kill() {
 func (s *site) restartAfter(delay time.Duration) {
 	ended := s.node
 	s.After(delay, func() {
-		if s.node == ended {
+		if s.node == ended && !s.isLost {
 			s.start()
 		}
 	})

@@ -19,7 +19,10 @@ const repeatInterval = 500 * time.Millisecond
 // operator is the person at the command line, who sees each job through.
 type operator struct {
 	// chores names the jobs that are under way.
-	chores []string
+	chores  []string
+	moveIDs int
+	// lost is the one node of a run that may be destroyed.
+	lost topology.NodeID
 	// isResharding says that a slot is moving key by key.
 	isResharding [server.Slots]bool
 }
@@ -61,15 +64,14 @@ func (c *cluster) command(n *node, change topology.Change) {
 	}
 }
 
-func (c *cluster) failover(mode shard.Mode) {
-	n := world.Pick(c.World, c.members()...)
+func (c *cluster) failover(n *node, mode shard.Mode) {
 	if n == nil {
 		return
 	}
 	n.deciding.Later(0, func() {
 		n.decide(func(now time.Duration) {
 			err := n.shard.Failover(now, mode)
-			n.Logf("CLUSTER FAILOVER %s: %v", [...]string{"", "FORCE"}[mode], err)
+			n.Logf("CLUSTER FAILOVER %s: %v", [...]string{"", "FORCE", "TAKEOVER"}[mode], err)
 		})
 	})
 }
@@ -96,6 +98,9 @@ func (c *cluster) introduce(s *site) {
 			c.tally["node joined"]++
 			return 0
 		}
+		if own := s.node.votes.Map(); own.Node(s.node.id) == nil { // by a FORGET that came late
+			c.empty(s)
+		}
 		if from, to := s.node, world.Pick(c.World, c.members()...); to != nil {
 			if c.Chance(0.3) {
 				from, to = to, from
@@ -109,39 +114,92 @@ func (c *cluster) introduce(s *site) {
 	})
 }
 
-// removeNode forgets a replica, and then empties it and brings it back.
+// removeNode forgets a node that has no slots, and then empties it and brings it back.
 func (c *cluster) removeNode() {
 	from := c.anyShard()
 	id := world.Pick(c.World, from.Nodes...)
 	s := c.byID[id]
-	if id == from.Primary && len(from.Slots) > 0 || len(c.truth.Nodes) < 3 || s.isLeaving {
+	if id == from.Primary && len(from.Slots) > 0 || len(c.truth.Nodes) < 3 || c.isHandling(s) || c.lost != "" {
 		return
 	}
-	s.isLeaving = true
 	c.undertake("FORGET "+s.Name, func() time.Duration {
 		switch own := c.truth.ShardOf(id); {
 		case own == nil:
 			c.tally["node forgotten"]++
-			s.isLeaving = false
 			c.renew(s)
 			return 0
 		case own.Primary == id && len(own.Slots) > 0:
-			s.isLeaving = false
 			return 0
 		}
-		c.command(world.Pick(c.World, c.members()...), topology.Change{Forget: &topology.Forget{Node: id}})
+		c.forget(id)
 		return repeatInterval
 	})
 }
 
-// renew replaces a node that has been forgotten with a new one at its address.
+func (c *cluster) forget(id topology.NodeID) {
+	c.command(world.Pick(c.World, c.members()...), topology.Change{Forget: &topology.Forget{Node: id}})
+}
+
+func (c *cluster) isHandling(s *site) bool {
+	return slices.Contains(c.chores, "FORGET "+s.Name) || slices.Contains(c.chores, "MEET "+s.Name)
+}
+
+// renew brings back a node that has been forgotten.
 func (c *cluster) renew(s *site) {
-	s.Logf("is emptied")
+	c.empty(s)
+	c.introduce(s)
+}
+
+// empty makes it a lone node, by CLUSTER RESET or by deleting its files.
+func (c *cluster) empty(s *site) {
+	if n := s.node; s.isUp() && c.Chance(0.5) && n.votes.Reset(n.Clock(), false) == nil {
+		s.Logf("is reset")
+	} else {
+		s.Logf("is emptied")
+		s.storage = &storage{}
+	}
 	s.kill()
 	s.data.Wipe()
-	s.storage = &storage{}
 	s.start()
-	c.introduce(s)
+}
+
+// loseMachine destroys a node for good, if a majority of the voters is sure to be left. The
+// operator forgets it, perhaps only after the vote has replaced it, and then adds another.
+func (c *cluster) loseMachine() {
+	voters := slices.DeleteFunc(slices.Clone(c.truth.Voters), func(v topology.Voter) bool { return v.Learner })
+	if len(voters) < 3 || len(c.chores) > 0 || c.tally["FORGET"] > 0 || c.lost != "" {
+		return
+	}
+	s := c.victim()
+	s.Logf("is lost for good")
+	s.kill()
+	s.data.Wipe()
+	s.isLost, c.lost = true, s.node.id
+	noticedAt := c.Now() + c.span()
+	if c.Chance(0.1) {
+		noticedAt += 35 * time.Second
+	}
+	c.undertake("FORGET "+s.Name, func() time.Duration {
+		switch own := c.truth.ShardOf(s.node.id); {
+		case c.Now() < noticedAt:
+		case own == nil:
+			s.isLost = false
+			c.renew(s)
+			return 0
+		default:
+			c.replacePrimary(own)
+			c.forget(s.node.id)
+		}
+		return repeatInterval
+	})
+}
+
+// replacePrimary uses TAKEOVER on a shard whose primary is lost, and that has no in-sync copy left.
+func (c *cluster) replacePrimary(s *topology.Shard) {
+	if s.Primary == c.lost && !c.hasSurvivor(s) {
+		c.ledger(s.ID).takenOver = true
+		c.failover(c.byID[world.Pick(c.World, s.Nodes...)].node, shard.Takeover)
+	}
 }
 
 func (c *cluster) newMoveID() topology.MoveID {
@@ -211,9 +269,14 @@ func (c *cluster) reshardStep(at int, source, target *topology.Shard) {
 	}
 }
 
-// tidy mends what is the operator's to mend: slots whose last node was forgotten, and marks that
-// a late command has set.
+// tidy mends what late commands have done: nodes forgotten again, slots whose last node was
+// forgotten, and marks.
 func (c *cluster) tidy() {
+	for _, s := range c.sites {
+		if c.truth.Node(s.node.id) == nil && !c.isHandling(s) {
+			c.renew(s)
+		}
+	}
 	for at := range server.Slots {
 		id := slotID(at)
 		if c.truth.Owner(id) == nil {

@@ -10,7 +10,7 @@ import (
 )
 
 // healingLimit allows for the longest fault, and then for the probation of a replica that was dropped often.
-const healingLimit = time.Minute
+const healingLimit = 90 * time.Second
 
 // Options vary a run.
 type Options struct {
@@ -43,7 +43,7 @@ func Run(seed uint64, options Options) (result Result) {
 			result.Failure = c.readable(c.Err().Error())
 		}
 	}()
-	for _, stage := range []func(){c.build, c.torment, c.heal, c.useEveryKey, c.checkStrays, c.checkHistory} {
+	for _, stage := range []func(){c.build, c.torment, c.heal, c.checkStrays, c.useEveryKey, c.checkHistory} {
 		if stage(); c.Err() != nil {
 			break
 		}
@@ -72,10 +72,10 @@ func (c *cluster) build() {
 func (c *cluster) heal() {
 	c.After(time.Second, func() { c.isQuiet = true })
 	c.Await(2*lookInterval, healingLimit, func() error {
+		c.tidy()
 		if err := c.troubled(); err != nil {
 			return err
 		}
-		c.tidy()
 		for at := range server.Slots {
 			if c.truth.Owner(slotID(at)) == nil {
 				return fmt.Errorf("slot %d has no owner", slotID(at))

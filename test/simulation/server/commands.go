@@ -64,6 +64,9 @@ func (s *Server) Serves(slot int) bool { return s.routes[slot].Mine && s.HasLeas
 // Migrates reports whether it serves a slot whose keys are leaving one by one.
 func (s *Server) Migrates(slot int) bool { return s.Serves(slot) && s.routes[slot].AskAt != "" }
 
+// Imports reports whether it would take a RESTORE into a slot whose keys are arriving one by one.
+func (s *Server) Imports(slot int) bool { return s.routes[slot].Importing && s.HasLease() }
+
 // Park tries something again after the next change to the orders, the routes, the lease or a lock.
 func (s *Server) Park(retry func()) { s.parked = append(s.parked, retry) }
 
