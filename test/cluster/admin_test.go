@@ -1,9 +1,11 @@
 package cluster
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
+	"github.com/quoitdb/quoit/internal/control/topology"
 	"github.com/quoitdb/quoit/internal/testkit/client"
 	"github.com/quoitdb/quoit/internal/testkit/clusters"
 )
@@ -75,4 +77,17 @@ func TestPrimaryWithKeysIsNeverEmptied(t *testing.T) {
 	client.Eventually(t, "the forgotten node to be alone", func() bool { return !strings.Contains(b.Layout(), a.ID) })
 	b.Expect("(error) ERR CLUSTER RESET can't be called with master nodes containing keys", "CLUSTER", "RESET")
 	b.Expect(`["key"]`, "CLUSTER", "GETKEYSINSLOT", "12539", "9")
+}
+
+func TestTimeoutEndsAWaitForALostVote(t *testing.T) {
+	t.Parallel()
+	c := clusters.Form(t, 2, 0, clusters.Options{})
+	voter := c.Node(c.Nodes[0].Map().Voters[0].Node)
+	voter.Kill()
+	left := c.Running()[0]
+	own := left.Map().ShardOf(topology.NodeID(left.ID)).Slots[0].First
+	mark := []string{"CLUSTER", "SETSLOT", fmt.Sprint(own), "MIGRATING", voter.ID}
+	expectPrefix(t, left, "(error) ERR The vote has not answered within the TIMEOUT", append(mark, "TIMEOUT", "1")...)
+	left.Expect("OK", "CLUSTER", "RECOVER")
+	left.Expect("OK", mark...)
 }

@@ -196,7 +196,7 @@ func growAndShrink(k *tool) {
 }
 
 func fix(k *tool) {
-	k.Cluster = clusters.Form(k.t, 3, 1, k.options)
+	k.Cluster = clusters.Form(k.t, 2, 1, k.options)
 	a, b := k.Nodes[0], k.Nodes[1]
 	open := func(id slot.ID, importing, migrating bool) (keys []string) {
 		keys = k.fill(slot.Range{First: id, Last: id})

@@ -77,7 +77,7 @@ func (f *family) flushSlots(c *command.Call) error {
 
 const (
 	errSetSlotSyntax command.Error = "ERR Invalid CLUSTER SETSLOT action or number of arguments. Try CLUSTER HELP"
-	errSetSlotLate                 = "ERR The vote has not answered within the TIMEOUT. The change may still be made."
+	errSetSlotLate   command.Error = "ERR The vote has not answered within the TIMEOUT. The change may still be made."
 )
 
 func (f *family) setSlot(c *command.Call) error {
@@ -109,7 +109,7 @@ func (f *family) setSlot(c *command.Call) error {
 			return nil
 		},
 		TimeoutMs: timeoutMs,
-		TimedOut:  func(w *resp.Writer) { w.Error(errSetSlotLate) },
+		TimedOut:  func(w *resp.Writer) { w.Error(errSetSlotLate.Error()) },
 	})
 }
 

@@ -118,11 +118,11 @@ func (c *Cluster) Node(id topology.NodeID) *Node {
 // Owner returns the primary of a key's slot, by the first running node's map.
 func (c *Cluster) Owner(key string) *Node {
 	c.t.Helper()
-	s := c.Running()[0].Map().Owner(slot.Of([]byte(key)))
-	if s == nil {
-		c.t.Fatalf("the slot of %q has no owner", key)
+	if s := c.Running()[0].Map().Owner(slot.Of([]byte(key))); s != nil {
+		return c.Node(s.Primary)
 	}
-	return c.Node(s.Primary)
+	c.t.Fatalf("the slot of %q has no owner", key)
+	return nil
 }
 
 // Agree waits until the running nodes know each other, and show the same roles and slots.
