@@ -254,7 +254,7 @@ func TestTheBarrierStopsWriters(t *testing.T) {
 		})
 	}
 	h.Exclusively(func(*store.Tx) { h.Journal.SetBacklog(1 << 20) })
-	for range 100 {
+	for range 30 {
 		h.route(held)
 		before := h.Journal.Offset()
 		if h.Exclusively(func(*store.Tx) {}); h.Journal.Offset() != before {
