@@ -109,7 +109,13 @@ func (f *incr) append(g group, sync bool) error {
 	groupBytes := int64(len(f.head)) + h.payloadBytes
 	end := place{f.written.bytes + groupBytes, f.written.offset + uint64(g.streamBytes)}
 
-	err := f.file.WritePartsAt(f.vector, f.written.bytes)
+	var err error
+	if f.oath != "" && g.streamBytes > 0 && end.bytes >= f.zeroedBytes {
+		err = f.file.Truncate(end.bytes + sectorBytes) // an oath counts only before zeroes
+	}
+	if err == nil {
+		err = f.file.WritePartsAt(f.vector, f.written.bytes)
+	}
 	clear(f.vector)
 	if err == nil && sync {
 		err = f.syncTo(end)

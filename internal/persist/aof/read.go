@@ -54,7 +54,8 @@ type Report struct {
 	Altered bool
 	Place   Place
 	// Oath is the Settings' if the log holds all that its Writer released: that was stopped
-	// by a crash, under Always, and the log has not been cut short since.
+	// by a crash, under Always, and the log has not been cut short since. A write that the
+	// crash left unfinished had not been synced, and so had not been released.
 	Oath string
 
 	last     ending // of the last file that was read
@@ -144,10 +145,10 @@ func (r *Report) take(s *scanner) {
 	if s.edited {
 		r.Edited = append(r.Edited, s.path)
 	} else if s.isLast && r.Fault == nil {
-		// Whatever cuts a log short, between two groups too, takes its zeroed space first.
-		if r.Note = s.note; s.ours && !r.Altered && s.window.end < s.sizeBytes {
-			r.Oath = s.oath
-		}
+		r.Note = s.note
+	}
+	if s.isLast && !r.Altered && s.endsInCrash(r.Fault) {
+		r.Oath = s.oath
 	}
 }
 

@@ -44,6 +44,10 @@ type scanner struct {
 	// edited is set by a group that is not as it was written, and altered unless that has only
 	// lost its end along with the file's.
 	edited, altered bool
+	// statedEnd is where the last header says that its group ends, and garbled is set if that
+	// has all its sectors, but a wrong byte.
+	statedEnd int64
+	garbled   bool
 }
 
 func (s *scanner) scan(fsys disk.FS, mayHaveDump bool) (*Fault, error) {
@@ -207,7 +211,7 @@ func (s *scanner) checkGroup(h header, headerBytes int) error {
 	}
 	data, start := data[headerBytes:], s.pos+int64(headerBytes)
 	payload := data[:min(int64(len(data)), h.payloadBytes)]
-	s.id, s.ours = h.id, true
+	s.id, s.ours, s.statedEnd = h.id, true, start+h.payloadBytes
 	s.syncedBytes = max(s.syncedBytes, s.pos-h.unsyncedBytes)
 	partial := int64(len(payload)) < h.payloadBytes || crc32.Checksum(payload, s.table) != h.checksum
 	if partial {
@@ -238,6 +242,7 @@ func (s *scanner) excuse(h header, start int64, payload, after []byte) *Fault {
 	case shortened:
 		return nil
 	case len(after) == 0 || after[0] == 0 || after[0] == '#':
+		s.garbled = true
 		return s.lost(mismatch)
 	case endsMidway(payload):
 		return nil // as when Redis has appended to a shortened group
@@ -284,6 +289,17 @@ func (s *scanner) judge(f *Fault) error {
 		f.Kind, f.Cause = Corrupt, fmt.Errorf("%w, though the file had been synced beyond there", f.Cause)
 	}
 	return err
+}
+
+// endsInCrash reports whether the file lacks, at most, some sectors of its last write.
+func (s *scanner) endsInCrash(f *Fault) bool {
+	switch {
+	case !s.ours || max(s.window.end, s.statedEnd) >= s.sizeBytes:
+		return false // whatever cuts a log short, between two groups too, takes its zeroed space first
+	case f != nil:
+		return f.Kind == Torn && !s.garbled
+	}
+	return !s.partial || s.window.end%sectorBytes == 0 // or else a user has deleted the last command
 }
 
 // vouchedFor reports whether a later header says that the byte at s.pos was synced.
