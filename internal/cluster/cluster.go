@@ -31,7 +31,8 @@ type Replication interface {
 	// Obey returns when the orders are in force.
 	Obey(duty.Orders)
 	Report() duty.Report
-	Member() duty.Incarnation
+	// Enlist returns the name that the process has as a node.
+	Enlist(node string) duty.Incarnation
 }
 
 // Options is what a Cluster is built on.

@@ -67,7 +67,7 @@ func (c *Cluster) Serve() {
 func (c *Cluster) startMachine(now time.Duration) {
 	g := &c.guard
 	g.machine = shard.New(shard.Options{
-		Self: topology.Member{Node: g.view.self, Incarnation: c.Replication.Member()}, Settings: c.shardSettings,
+		Self: topology.Member{Node: g.view.self, Incarnation: c.Replication.Enlist(string(g.view.self))}, Settings: c.shardSettings,
 		Send: func(to topology.NodeID, message shard.Message) {
 			if addr := c.gossip.BusAddr(to); addr != "" {
 				g.post.Send(addr, message)

@@ -1,6 +1,8 @@
 package replication
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"maps"
@@ -30,6 +32,16 @@ func (m *Manager) Governed() bool { return m.governed }
 func (m *Manager) Member() duty.Incarnation {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	return duty.Incarnation(m.member)
+}
+
+// Enlist makes Member depend on a node's id too, and returns it. Copies of one folder prove
+// the same name, and must not acknowledge for each other.
+func (m *Manager) Enlist(node string) duty.Incarnation {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	sum := sha256.Sum256([]byte(m.provenName + node))
+	m.member = hex.EncodeToString(sum[:])[:upstream.IDBytes]
 	return duty.Incarnation(m.member)
 }
 

@@ -196,13 +196,13 @@ func (m *Manager) dial(l *link) (*upstream.Link, error) {
 		port = strconv.FormatInt(announced, 10)
 	}
 	m.mu.Lock()
-	keepsData := m.orders.KeepsData
+	member, keepsData := m.member, m.orders.KeepsData
 	m.mu.Unlock()
 	return upstream.Connect(l.ctx, upstream.Options{
 		Addr: l.address.String(), Remote: remote.Options{TLS: m.TLS(), Timeout: m.seconds("repl-timeout")},
 		User: cfg.String("masteruser").Load(), Password: cfg.String("masterauth").Load(),
 		Port: port, IP: cfg.String("replica-announce-ip").Load(),
-		Incarnation: m.member, RefusesCopy: keepsData, SpillDir: cfg.String("dir").Load(),
+		Incarnation: member, RefusesCopy: keepsData, SpillDir: cfg.String("dir").Load(),
 	})
 }
 

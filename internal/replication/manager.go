@@ -76,12 +76,13 @@ type Manager struct {
 	cancel     context.CancelFunc
 	goroutines sync.WaitGroup
 
-	// governed and member do not change after Start.
+	// governed does not change after Start.
 	governed bool
-	member   string
 	obeying  sync.Mutex
 
-	mu      sync.Mutex
+	mu sync.Mutex
+	// member is the name that other servers are told, and provenName the one that the files vouch for.
+	member, provenName string
 	history history
 	// orders are those in force, if it is governed.
 	orders duty.Orders
@@ -97,7 +98,8 @@ type Manager struct {
 // New returns a primary with no replicas, which does nothing until Start.
 func New(options Options) *Manager {
 	e := options.Engine
-	m := &Manager{Options: options, config: e.Config, journal: e.Journal, log: e.Log, history: newHistory(), member: options.Incarnation}
+	m := &Manager{Options: options, config: e.Config, journal: e.Journal, log: e.Log, history: newHistory()}
+	m.member, m.provenName = options.Incarnation, options.Incarnation
 	m.ctx, m.cancel = context.WithCancel(context.Background())
 	m.init()
 	m.config.OnChange(func() error {
@@ -126,7 +128,7 @@ func (m *Manager) Start(tx *store.Tx, stored Stored) {
 	primary := m.config.Words("replicaof").Load()
 	db := m.restore(stored.Facts, stored.Exact)
 	if upstream.IsID(stored.Member) {
-		m.member = stored.Member
+		m.member, m.provenName = stored.Member, stored.Member
 	}
 	m.history.beganEmpty = countKeys(tx) == 0
 	switch {
