@@ -158,8 +158,11 @@ func (m *Manager) goodReplicas() (good, wanted int64) {
 	if maxLag == 0 {
 		return 0, 0
 	}
+	// A shard goes on without a replica long before that has lagged for so long.
+	needsHold := m.governed && m.config.String("replica-acks").Load() != "none"
 	for _, r := range m.replicas {
-		if r.state == online && (m.now()-r.ackedAt).Truncate(time.Second) <= maxLag {
+		counts := !needsHold || m.required[duty.Incarnation(r.Incarnation)] != nil
+		if counts && r.state == online && (m.now()-r.ackedAt).Truncate(time.Second) <= maxLag {
 			good++
 		}
 	}

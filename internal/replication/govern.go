@@ -185,8 +185,9 @@ func (m *Manager) require(replicas []duty.Incarnation) {
 	}
 	for name, hold := range m.required {
 		if !slices.Contains(replicas, name) {
-			hold.Drop()
 			delete(m.required, name)
+			m.countGoodReplicas() // first, for the next writes of those who are now answered
+			hold.Drop()
 			m.aloneSince = m.now()
 		}
 	}

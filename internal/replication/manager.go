@@ -83,7 +83,7 @@ type Manager struct {
 	mu sync.Mutex
 	// member is the name that other servers are told, and provenName the one that the files vouch for.
 	member, provenName string
-	history history
+	history            history
 	// orders are those in force, if it is governed.
 	orders duty.Orders
 	audience
@@ -107,7 +107,8 @@ func New(options Options) *Manager {
 		defer m.mu.Unlock()
 		m.applySettings()
 		return nil
-	}, "replica-read-only", "replica-ignore-maxmemory", "replica-serve-stale-data", "min-replicas-to-write", "min-replicas-max-lag", "repl-backlog-size")
+	}, "replica-read-only", "replica-ignore-maxmemory", "replica-serve-stale-data", "min-replicas-to-write", "min-replicas-max-lag",
+		"replica-acks", "repl-backlog-size")
 	return m
 }
 

@@ -154,6 +154,18 @@ func TestRequiredReplicaGatesReplies(t *testing.T) {
 	primary.ok("SCRIPT KILL")
 }
 
+func TestOnlyAwaitedReplicasAreGood(t *testing.T) {
+	t.Parallel()
+	primary, replica, _ := inSync(t)
+	primary.ok("CONFIG SET min-replicas-to-write 1", "SET a 1")
+	primary.lead(1)
+	primary.expect("(error) NOREPLICAS Not enough good replicas to write.", "SET a 2")
+	primary.lead(1, replica)
+	primary.ok("SET a 3", "CONFIG SET replica-acks none")
+	primary.lead(1)
+	primary.ok("SET a 4")
+}
+
 func TestRequirementHoldsBeforeAnyReplicaHasCome(t *testing.T) {
 	t.Parallel()
 	primary, replica := governed(t, ""), governed(t, "")
