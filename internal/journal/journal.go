@@ -36,6 +36,8 @@ type Journal struct {
 
 	mu  sync.Mutex
 	end Mark
+	// length is end.Offset, for those who must not wait while a large transaction is copied.
+	length atomic.Uint64
 	// chunks are full, and tail follows them. The first of all starts at firstOffset.
 	chunks      [][]byte
 	tail        []byte
@@ -88,8 +90,8 @@ func (j *Journal) Mark() Mark {
 	return j.end
 }
 
-// Offset returns the length of the stream.
-func (j *Journal) Offset() uint64 { return j.Mark().Offset }
+// Offset returns the length of the stream. It never waits.
+func (j *Journal) Offset() uint64 { return j.length.Load() }
 
 // HeldBytes returns the memory that the stream takes.
 func (j *Journal) HeldBytes() int64 {
@@ -104,13 +106,13 @@ func (j *Journal) Append(e *Effects) (offset uint64) {
 	// A message takes no lock, so the server may have become a replica meanwhile.
 	if offset = never; !j.closed && !j.relaying {
 		if e.firstDB != j.end.DB {
-			j.write(appendSelect(make([]byte, 0, 40), e.firstDB))
+			j.extend(appendSelect(make([]byte, 0, 40), e.firstDB))
 		}
 		if e.count == 1 {
 			j.write(e.commands)
 		} else {
-			j.write([]byte("*1\r\n$5\r\nMULTI\r\n"))
-			j.write(e.commands)
+			j.extend([]byte("*1\r\n$5\r\nMULTI\r\n"))
+			j.extend(e.commands)
 			j.write([]byte("*1\r\n$4\r\nEXEC\r\n"))
 		}
 		j.end.DB, offset = e.lastDB, j.end.Offset
@@ -182,7 +184,13 @@ func (j *Journal) Closed() bool {
 	return j.closed
 }
 
+// write ends a transaction.
 func (j *Journal) write(b []byte) {
+	j.extend(b)
+	j.length.Store(j.end.Offset)
+}
+
+func (j *Journal) extend(b []byte) {
 	for len(b) > cap(j.tail)-len(j.tail) {
 		room := cap(j.tail) - len(j.tail)
 		j.tail, b = append(j.tail, b[:room]...), b[room:]
