@@ -33,6 +33,8 @@ type guard struct {
 	leaseUntil, waitingSince time.Duration
 	loadSentAt               time.Duration
 	waits                    []*wait
+	// outbox is what the machine has sent or proposed in this event.
+	outbox []func()
 }
 
 // stance is what the routes need of the shard's state.
@@ -70,10 +72,10 @@ func (c *Cluster) startMachine(now time.Duration) {
 		Self: topology.Member{Node: g.view.self, Incarnation: c.Replication.Enlist(string(g.view.self))}, Settings: c.shardSettings,
 		Send: func(to topology.NodeID, message shard.Message) {
 			if addr := c.gossip.BusAddr(to); addr != "" {
-				g.post.Send(addr, message)
+				g.outbox = append(g.outbox, func() { g.post.Send(addr, message) })
 			}
 		},
-		Propose:       func(change topology.Change) { c.insist(change, nil) },
+		Propose:       func(change topology.Change) { g.outbox = append(g.outbox, func() { c.insist(change, nil) }) },
 		VoteReachable: c.voteReachable, Report: c.Replication.Report, Log: c.log,
 	}, now)
 }
@@ -127,6 +129,11 @@ func (c *Cluster) publish(now time.Duration) {
 		state = g.machine.State()
 	}
 	c.setLease(min(g.leaseUntil, state.LeaseUntil))
+	// Only now is a message true that says that the node has stopped serving.
+	for _, send := range g.outbox {
+		send()
+	}
+	g.outbox = nil
 	if next := c.stanceOf(state, now); next != g.stance || g.outdated {
 		g.stance, g.outdated = next, false
 		c.route()
