@@ -12,7 +12,7 @@ import (
 func (c *Cluster) route() {
 	g := &c.guard
 	v, own := &g.view, g.view.ShardOf(g.view.self)
-	routes := &command.Routes{Lapsed: g.stance.lapsed}
+	routes := &command.Routes{Lapsed: g.stance.lapsed, Primary: v.isPrimary()}
 	covered := 0
 	for _, s := range v.Shards {
 		route := &command.Route{Mode: command.Elsewhere, Owner: c.endpoint(s)}

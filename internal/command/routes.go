@@ -68,6 +68,8 @@ type Routes struct {
 	// Lapsed says that the clients of a primary with no lease have waited long enough,
 	// and are to be refused.
 	Lapsed bool
+	// Primary says that the node is one, even if it has no slots.
+	Primary bool
 
 	unassigned Route
 }

@@ -81,7 +81,7 @@ func (cl *claim) readsCopy(route *command.Route) bool {
 // judge returns why a claim cannot be served here and now, or nil. If its slot is moving key
 // by key, its keys must be locked.
 func (w *worker) judge(cl *claim) error {
-	if w.leaseUntil = math.MaxInt64; cl.usesData && w.routing.hasSlots {
+	if w.leaseUntil = math.MaxInt64; cl.usesData && (w.routing.hasSlots || w.routing.Primary) {
 		w.leased = w.hasLease() && !w.condition.isReplica()
 	}
 	err := w.judgeAsLeased(cl)
@@ -100,6 +100,7 @@ func (w *worker) judgeAsLeased(cl *claim) error {
 	switch {
 	case cl.writesAnywhere && w.routing.hasCopies && !w.condition.isReplica():
 		return errUndecided // the role has yet to follow the routes
+	case cl.writesAnywhere && w.routing.Primary && !w.leased:
 	case !cl.usesData || !w.routing.hasSlots:
 		return nil
 	case w.leased && cl.writesAnywhere && len(w.routing.held) > 0:

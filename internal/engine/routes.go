@@ -157,6 +157,12 @@ func (c *client) displace(old *routing) {
 	}
 	e := c.loop.engine
 	now := e.cluster.routing.Load()
+	// Another node has probably taken over, and this one may not hear of that for long.
+	if now.Lapsed && !old.Lapsed && len(c.held) > 0 {
+		c.forsake()
+		c.conn.Schedule()
+		return
+	}
 	if wt := c.waiter.Load(); wt != nil && len(wt.claim.keys) > 0 {
 		if err := now.displacement(&wt.claim, &c.Client); err != nil {
 			e.interrupt(wt, func(*resp.Writer) { wt.fail(err) })

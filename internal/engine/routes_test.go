@@ -115,6 +115,22 @@ func TestALeaseIsCheckedInEveryTurn(t *testing.T) {
 	wire.Eventually(t, "the client to wait", h.loops[0].hasUnrouted.Load)
 }
 
+func TestALapsedLeaseEndsTheWaitForReplicas(t *testing.T) {
+	h := newNode(t, 1)
+	h.route(mine)
+	h.Exclusively(func(*store.Tx) { h.Journal.Follow() })
+	h.Journal.Hold()
+	writer, idle := h.connect(), h.connect()
+	writer.Send("SET", "b", "1")
+	wire.Eventually(t, "the write", func() bool { return h.Journal.Offset() > 0 })
+	h.SetLease(0)
+	routes := routesWith(mine, mine)
+	routes.Lapsed = true
+	h.SetRoutes(routes)
+	expectEnd(t, writer)
+	idle.Expect("PONG", "PING")
+}
+
 func TestALapsedLeaseRefuses(t *testing.T) {
 	const down = "(error) CLUSTERDOWN The cluster is down"
 	h := newNode(t, 2)
