@@ -182,6 +182,7 @@ func (a *Applier) check(r *request) error {
 			return fmt.Errorf("it selects database %.20q, but the databases setting is %d", r.args[1], a.tx.Databases())
 		}
 	case s == &spec.Multi, s == &spec.Exec, s == &spec.Ping, s == &spec.ScriptLoad, s == &spec.ScriptFlush:
+	case s == &spec.ClusterSyncSlots: // by which Redis tells its replicas of a move's progress
 	case s == &spec.Migrate, s.Flags&(spec.Write|spec.ReadOnly) == 0 && !cmd.MayWrite && cmd.MayWriteIf == nil:
 		return fmt.Errorf("the command %q is not one that changes data", s.Name)
 	}

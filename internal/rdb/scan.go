@@ -72,7 +72,7 @@ func (s *Scanner) Header() (File, *FileError) {
 // even after ctx has ended. The keys before a failure are still sent, since they may
 // hold an earlier one.
 func (s *Scanner) Scan(ctx context.Context, batches chan<- *Batch) (File, *FileError) {
-	s.batches, s.interruption = batches, ctx.Err
+	s.batches, s.interruption, s.unsummed = batches, ctx.Err, s.IgnoreChecksum
 	for s.signature(); s.need(1) && s.buffer[s.at] != OpEnd; {
 		if op := s.buffer[s.at]; op < opKeyMetadata {
 			s.key(Form{Type(op), s.batch.version})

@@ -35,8 +35,9 @@ type input struct {
 	batch  *Batch
 	buffer []byte
 	at     int
-	// sum covers the bytes before the buffer.
-	sum uint64
+	// sum covers the bytes before the buffer, unless unsummed is set.
+	sum      uint64
+	unsummed bool
 
 	// record is the one being passed. It starts at record.at, unless that is noRecord or
 	// its start has been emitted as long. name is its name as stored, once passed.
@@ -95,7 +96,9 @@ func (in *input) turnOver(wantBytes int) {
 	in.batch = in.newBatch(min(max(batchBytes, wantBytes+firstBatchBytes), maxGrowth*max(len(in.buffer), firstBatchBytes)))
 	in.batch.version, in.batch.offsetBytes = old.version, old.offsetBytes+int64(cut)
 	old.data, in.buffer = in.buffer[:cut], append(in.batch.data, rest...)
-	in.sum = Checksum(in.sum, old.data)
+	if !in.unsummed {
+		in.sum = Checksum(in.sum, old.data)
+	}
 	in.at -= cut
 	switch {
 	case in.long != nil:

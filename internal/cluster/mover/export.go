@@ -2,6 +2,7 @@ package mover
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"github.com/quoitdb/quoit/internal/control/move"
@@ -14,11 +15,6 @@ const (
 	// The target is close once a round of catching up is this quick, or leaves this little.
 	closeRound = 10 * time.Millisecond
 	closeBytes = 64 << 10
-
-	// While the target gains too slowly, the slots' clients are held for throttleHold at a
-	// time. The rests between start at maxRest, and halve with each round that shows as much.
-	throttleHold     = 15 * time.Millisecond
-	minRest, maxRest = 500 * time.Microsecond, 32 * time.Millisecond
 )
 
 // export is the source's part of an atomic move.
@@ -29,7 +25,7 @@ func (j *job) export() error {
 	snapshot, err := j.options.Snapshots.Cut(j.ctx, func(*store.Tx) []rdb.Aux {
 		j.changes.Store(j.startBacklog())
 		return nil
-	}, save.OnlySlots(j.Slots), save.Uncompressed())
+	}, save.OnlySlots(j.Slots), save.Uncompressed(), save.Unsummed())
 	if err != nil {
 		return err
 	}
@@ -57,35 +53,38 @@ func (j *job) sendRound(changes *backlog, last kind) error {
 	return j.link.ask(last, nil)
 }
 
-// catchUp sends rounds of changes until the machine holds the slots. Each round waits for the
-// target's commit gate, so that the last one, during the hold, takes about as long as they do.
+// catchUp keeps the target close behind until the machine holds the slots.
 func (j *job) catchUp(changes *backlog) error {
-	var slow throttle
+	for {
+		if err := j.closeIn(changes); err != nil || j.done(move.Copy) == move.Finish {
+			return err
+		}
+		if err := sleep(j.ctx, move.TickInterval); err != nil {
+			return err
+		}
+	}
+}
+
+// closeIn sends rounds of changes until the target is as close as it can be brought. Each round
+// waits for the target's commit gate, so the one during the hold takes about as long as the last.
+func (j *job) closeIn(changes *backlog) error {
+	slow := startThrottle(j.ctx, changes.queue.Len, func(holds bool) {
+		j.update(func(time.Duration) { j.throttles = holds })
+	})
 	defer slow.stop()
-	for lastBytes := int64(-1); ; {
+	for lastBytes := int64(math.MaxInt64); ; {
 		start := time.Now()
 		if err := j.sendRound(changes, probeFrame); err != nil {
 			return err
 		}
 		leftBytes, err := changes.gather()
-		if err != nil {
+		if err != nil || leftBytes <= closeBytes || time.Since(start) <= closeRound {
 			return err
 		}
-		gains := lastBytes < 0 || leftBytes < lastBytes*3/4
-		lastBytes = leftBytes
-		switch isClose := leftBytes <= closeBytes || time.Since(start) <= closeRound; {
-		case !isClose && gains:
-		case !isClose && slow.tighten(j):
-		default:
-			// A hold of the throttle's must not run on into the last one.
-			slow.stop()
-			if j.done(move.Copy) == move.Finish {
-				return nil
-			}
-			if err := sleep(j.ctx, move.TickInterval); err != nil {
-				return err
-			}
+		if gains := leftBytes < lastBytes/4*3; !gains && !slow.tighten() {
+			return nil
 		}
+		lastBytes = leftBytes
 	}
 }
 
@@ -95,42 +94,4 @@ func sleep(ctx context.Context, d time.Duration) error {
 	case <-ctx.Done():
 	}
 	return context.Cause(ctx)
-}
-
-// throttle slows the clients of a move's slots, and no others, to what the target can take.
-type throttle struct {
-	rest    time.Duration
-	cancel  context.CancelFunc
-	stopped chan struct{}
-}
-
-// tighten reports false if it is already as tight as it goes.
-func (t *throttle) tighten(j *job) bool {
-	rest := t.rest / 2
-	if t.rest == 0 {
-		rest = maxRest
-	} else if rest < minRest {
-		return false
-	}
-	t.stop()
-	ctx, cancel := context.WithCancel(j.ctx)
-	stopped := make(chan struct{})
-	*t = throttle{rest, cancel, stopped}
-	go func() {
-		defer close(stopped)
-		for sleep(ctx, rest) == nil {
-			j.update(func(time.Duration) { j.throttles = true })
-			_ = sleep(ctx, throttleHold) // the hold ends either way
-			j.update(func(time.Duration) { j.throttles = false })
-		}
-	}()
-	return true
-}
-
-func (t *throttle) stop() {
-	if t.cancel != nil {
-		t.cancel()
-		<-t.stopped
-	}
-	*t = throttle{}
 }

@@ -109,7 +109,7 @@ func (in *intake) loadSnapshot() error {
 	}
 	staged, adopted := in.keyspace.Stage(), false
 	defer in.keyspace.Discard(staged)
-	if _, err := load.Into(in.ctx, staged, in, load.Options{Codec: codec, NowMs: e.Clock.NowMs()}); err != nil {
+	if _, err := load.Into(in.ctx, staged, in, load.Options{Codec: codec, NowMs: e.Clock.NowMs(), IgnoreChecksum: true}); err != nil {
 		return err
 	}
 	err := in.importer.Exclusively(func(tx *store.Tx) error {

@@ -60,6 +60,9 @@ type Option func(*Snapshot)
 // Uncompressed overrides rdbcompression, for a reader to whom time matters more than size.
 func Uncompressed() Option { return func(s *Snapshot) { s.encoder.Compress = false } }
 
+// Unsummed overrides rdbchecksum, for a dump that is never stored.
+func Unsummed() Option { return func(s *Snapshot) { s.summed = false } }
+
 // OnlySlots leaves out the keys of other slots, and the functions. The keyspace must be slotted.
 func OnlySlots(slots slot.Set) Option {
 	return func(s *Snapshot) { s.slots, s.withFunctions = slots, false }
@@ -117,6 +120,7 @@ func (s *Source) newSnapshot() *Snapshot {
 		tx:            s.ks.NewTx(store.Unobserved{}),
 		codec:         rdb.CodecFor(cfg),
 		encoder:       rdb.Encoder{Compress: cfg.Bool("rdbcompression").Load()},
+		summed:        cfg.Bool("rdbchecksum").Load(),
 		withUsage:     strings.HasSuffix(policy, "-lru") || strings.HasSuffix(policy, "-lfu") || strings.HasSuffix(policy, "-lrm"),
 		spool:         spool.New(cfg.String("dir").Load(), spoolBytes),
 		early:         make([]*spool.Queue, s.ks.Databases()),

@@ -130,7 +130,7 @@ func (s *Snapshot) Stream(ctx context.Context, w io.Writer) (err error) {
 }
 
 func (s *Snapshot) begin(w io.Writer) {
-	s.w, s.summed = w, s.source.cfg.Bool("rdbchecksum").Load()
+	s.w = w
 	version := s.codec.FileVersion(s.cut.Contents(), len(s.functions) > 0)
 	s.out = rdb.AppendFileHeader(make([]byte, 0, 2*writeBytes), version, s.facts)
 	for _, library := range s.functions {
