@@ -269,6 +269,9 @@ func (a *Applier) repeat(cmd *command.Command, args [][]byte) error {
 		}
 		return nil
 	}
+	if a.importing != nil {
+		return fmt.Errorf("the command %q failed on the copy: %s", cmd.Spec.Name, failure)
+	}
 	switch command.Error(failure) {
 	case command.ErrSyntax:
 		return fmt.Errorf("the command %q has options that are not supported", cmd.Spec.Name)

@@ -140,7 +140,7 @@ func valkeyMigration(m movers) {
 			`"create_time", (integer) 1.*, "last_update_time", (integer) 1.*, "last_ack_time", (integer) 1.*, "state", "` + state +
 			`", "message", "", "cow_size", (integer) .*, "remaining_repl_size", (integer) 0]`
 	}
-	m.say(m.a, "MIGRATESLOTS SLOTSRANGE 1 5 7 7 NODE <b>", "OK")
+	m.say(m.a, "MIGRATESLOTS SLOTSRANGE\x00 1 5 7 7 NODE <b>", "OK") // as valkey-cli spells it
 	m.await(m.b, "GETSLOTMIGRATIONS", "["+job("IMPORT", "1-5 7-7", "success")+"]")
 	m.await(m.a, "GETSLOTMIGRATIONS", "["+job("EXPORT", "1-5 7-7", "success")+"]")
 

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/quoitdb/quoit/internal/command"
@@ -24,7 +25,8 @@ func (f *family) migrateSlots(c *command.Call) error {
 	var change topology.Change
 	var taken slot.Set
 	for args := c.Args[2:]; len(args) > 0; args = args[2:] {
-		if !command.Is(args[0], "slotsrange") {
+		// valkey-cli sends the word with the zero that ends it in C.
+		if !command.Is(bytes.TrimSuffix(args[0], []byte{0}), "slotsrange") {
 			return command.ErrSyntax
 		}
 		slots, rest, err := v.cutOwnRanges(args[1:])
