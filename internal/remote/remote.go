@@ -18,6 +18,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"syscall"
 	"time"
 
 	"github.com/quoitdb/quoit/internal/resp"
@@ -33,6 +34,8 @@ const (
 type Options struct {
 	// Unix makes the address the path of a socket.
 	Unix bool
+	// Source is the IP to dial from. As in Redis, the system chooses if that cannot be used.
+	Source net.IP
 	// TLS is nil for none. Its ServerName defaults to the address's host.
 	TLS *tls.Config
 	// Timeout bounds connecting, and then each wait for the peer to send or take
@@ -63,7 +66,14 @@ func Dial(ctx context.Context, addr string, o Options) (*Conn, error) {
 	if o.Unix {
 		network = "unix"
 	}
+	if o.Source != nil {
+		dialer.LocalAddr = &net.TCPAddr{IP: o.Source}
+	}
 	conn, err := dial(ctx, network, addr)
+	if _, otherFamily := errors.AsType[*net.AddrError](err); o.Source != nil && (otherFamily || errors.Is(err, syscall.EADDRNOTAVAIL)) {
+		dialer.LocalAddr = nil
+		conn, err = dial(ctx, network, addr)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -198,8 +199,9 @@ func (m *Manager) dial(l *link) (*upstream.Link, error) {
 	m.mu.Lock()
 	member, keepsData := m.member, m.orders.KeepsData
 	m.mu.Unlock()
+	source := net.ParseIP(cfg.String("bind-source-addr").Load())
 	return upstream.Connect(l.ctx, upstream.Options{
-		Addr: l.address.String(), Remote: remote.Options{TLS: m.TLS(), Timeout: m.seconds("repl-timeout")},
+		Addr: l.address.String(), Remote: remote.Options{Source: source, TLS: m.TLS(), Timeout: m.seconds("repl-timeout")},
 		User: cfg.String("masteruser").Load(), Password: cfg.String("masterauth").Load(),
 		Port: port, IP: cfg.String("replica-announce-ip").Load(),
 		Incarnation: member, RefusesCopy: keepsData, SpillDir: cfg.String("dir").Load(),
