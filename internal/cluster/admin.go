@@ -104,20 +104,35 @@ func (c *Cluster) Meet(host string, busPort int, done func(error)) {
 			return
 		}
 		c.gossip.Join(addr)
-		c.voter.do(func(now time.Duration) {
-			c.voter.machine.Meet(now, addr, c.afterRoutes(func(err error) {
-				if errors.Is(err, votes.ErrSilent) {
-					err = c.refusalAt(addr, start)
-				}
-				done(err)
-			}))
-		})
+		c.meet(addr, start, done)
 	}
 	if v := c.view.Load(); v.Node(v.self) == nil {
 		c.Reset(false, meet)
 	} else {
 		meet(nil)
 	}
+}
+
+// meet answers as soon as the vote has, or a handshake has been refused.
+func (c *Cluster) meet(addr string, start time.Time, done func(error)) {
+	answered := false // the guard's
+	answer := func(err error) {
+		if !answered && !errors.Is(err, errNoOutcome) {
+			answered = true
+			done(err)
+		}
+	}
+	c.guard.do(func(now time.Duration) {
+		c.await(now, adminTimeout, func() (bool, error) { return answered, c.refusalAt(addr, start) }, answer)
+	})
+	c.voter.do(func(now time.Duration) {
+		c.voter.machine.Meet(now, addr, c.afterRoutes(func(err error) {
+			if errors.Is(err, votes.ErrSilent) {
+				err = c.refusalAt(addr, start)
+			}
+			answer(err)
+		}))
+	})
 }
 
 // refusalAt returns why the settings keep this node from one that it has dialled, or nil.
