@@ -62,12 +62,18 @@ func byWallClock(workloads []workload) []workload {
 	return workloads
 }
 
-// runDurable measures Quoit and the peers, each with the given persistence. Its turns
-// are fewer and longer, so that the syncs and rewrites that one causes fall within it.
-func (s *session) runDurable(t *table, name string, ours, theirs []string, workloads []workload) error {
+// withLongerTurns returns a session whose turns are fewer and longer, so that the syncs,
+// rewrites and backlogs that one causes fall within it.
+func (s *session) withLongerTurns() *session {
 	const fewer, longer = 5, 15
-	durable := *s
-	durable.rounds, durable.duration = max(1, s.rounds/fewer), longer*s.duration
+	next := *s
+	next.rounds, next.duration = max(1, s.rounds/fewer), longer*s.duration
+	return &next
+}
+
+// runDurable measures Quoit and the peers, each with the given persistence.
+func (s *session) runDurable(t *table, name string, ours, theirs []string, workloads []workload) error {
+	durable := s.withLongerTurns()
 	durable.servers = slices.Clone(s.servers)
 	for i, c := range s.servers {
 		if durable.servers[i].persistence = ours; c.isPeer() {

@@ -253,7 +253,7 @@ func (s *session) waiting() (*table, error) {
 	if len(workloads) == 0 {
 		return t, nil
 	}
-	return t, s.withLinkedPairs(nil, func(primaries []*peer.Server) error {
+	return t, s.withPrimaries(func(int) linking { return asPair }, nil, func(primaries []*peer.Server) error {
 		for _, w := range workloads {
 			figures, err := s.takeTurns(primaries, stringKeys(), w)
 			if err != nil {
@@ -262,18 +262,5 @@ func (s *session) waiting() (*table, error) {
 			t.rows = append(t.rows, row{name: w.name, figures: figures, target: 1.5})
 		}
 		return nil
-	})
-}
-
-// withLinkedPairs adds a pair for each server that has none among primaries, and runs a task on them all.
-func (s *session) withLinkedPairs(primaries []*peer.Server, task func([]*peer.Server) error) error {
-	if len(primaries) == len(s.servers) {
-		return task(primaries)
-	}
-	return withPair(s.servers[len(primaries)], stringKeys(), func(p *pair) error {
-		if err := p.link(); err != nil {
-			return err
-		}
-		return s.withLinkedPairs(append(primaries, p.primary), task)
 	})
 }

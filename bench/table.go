@@ -16,6 +16,8 @@ type table struct {
 	cost bool
 	// absoluteTargets bound Quoit's figure, not its ratio to the better peer.
 	absoluteTargets bool
+	// zeroIsTarget makes an absolute target of zero one to meet, and not the lack of one.
+	zeroIsTarget bool
 	// meanTarget bounds the geometric mean of the ratios; zero leaves the mean out.
 	meanTarget float64
 	rows       []row
@@ -57,7 +59,7 @@ func (t *table) markdown(servers []contender) string {
 		for _, figure := range r.figures {
 			cells = append(cells, formatFigure(figure))
 		}
-		if absolute && r.target == 0 {
+		if absolute && r.target == 0 && !t.zeroIsTarget {
 			cells = append(cells, "")
 		} else if absolute {
 			cells = append(cells, t.verdict(r.figures[ours], r.target, ""))
