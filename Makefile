@@ -13,6 +13,7 @@ LINT     := $(QUOIT_PEERS)/lint/bin/golangci-lint
 FUZZTIME ?= 10s
 SEED     ?= 1
 SEEDS    ?= 100000
+FAULTS   ?= 108
 
 # With its profile, cmd/quoit compiles every package it imports a second time, for
 # each set of flags and even to be vetted. Only `build` and `bench` gain from that.
@@ -22,7 +23,7 @@ NO_PGO := -pgo=off
 TYPE_PACKAGES = $(addprefix ./internal/store/,hash list set stream zset)
 
 # Everything else but Lua, the vote and the simulation, which share nothing, and the tools that only drive other processes.
-RACE_PACKAGES = $(shell go list ./... | grep -v -e /bench -e /internal/testkit -e /test/crash -e /test/simulation -e /internal/lua \
+RACE_PACKAGES = $(shell go list ./... | grep -v -e /bench -e /internal/testkit -e /test/crash -e /test/faults -e /test/simulation -e /internal/lua \
 	-e /control/votes -e /control/topology $(TYPE_PACKAGES:.%=-e %))
 
 # The packages whose tests the tag changes: it adds files, and plays transcripts on Redis.
@@ -33,7 +34,7 @@ INTEROP_PACKAGES = $(sort $(dir $(shell grep -rlE --include='*_test.go' --exclud
 install = @ls "$(QUOIT_PEERS)/$(1)/conda-meta/$(2)-$(3)-"*.json >/dev/null 2>&1 || \
 	micromamba create --yes --quiet --prefix "$(QUOIT_PEERS)/$(1)" --override-channels --channel conda-forge $(2)=$(3)
 
-.PHONY: build test race interop peers apps linter lint vet bench profile fuzz simulate teeth
+.PHONY: build test race interop peers apps linter lint vet bench profile fuzz simulate teeth faults
 
 build:
 	CGO_ENABLED=0 go build -o quoit ./cmd/quoit
@@ -57,6 +58,10 @@ simulate:
 # Takes each safety rule out in turn, and demands that the simulation fails.
 teeth:
 	go test $(NO_PGO) -count=1 -tags interop -run Teeth -v ./test/simulation
+
+# For example: make faults SEED=7 FAULTS=1000
+faults:
+	QUOIT_SEED=$(SEED) QUOIT_FAULTS=$(FAULTS) go test $(NO_PGO) -count=1 -timeout 0 -tags interop -v ./test/faults
 
 peers:
 	$(call install,redis,redis-server,$(REDIS_VERSION))

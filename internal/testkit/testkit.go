@@ -5,6 +5,7 @@
 //	peer          real Redis and Valkey processes
 //	embedded      Quoit in the test's own process
 //	clusters      several of either, formed into a cluster
+//	relay         a network between them, to partition
 //	relax         the named ways in which two replies may differ
 //	dataset       comparison of whole data sets, and of a journal's replay
 //	transcript    conversations recorded from Redis

@@ -7,8 +7,11 @@ import (
 )
 
 // Poll calls check until it reports true or an error, or Timeout passes.
-func Poll(what string, check func() (bool, error)) error {
-	deadline := time.Now().Add(Timeout)
+func Poll(what string, check func() (bool, error)) error { return PollFor(Timeout, what, check) }
+
+// PollFor is Poll with another limit.
+func PollFor(limit time.Duration, what string, check func() (bool, error)) error {
+	deadline := time.Now().Add(limit)
 	for pause := 100 * time.Microsecond; time.Now().Before(deadline); pause = min(2*pause, 10*time.Millisecond) {
 		done, err := check()
 		if err != nil {
@@ -19,7 +22,7 @@ func Poll(what string, check func() (bool, error)) error {
 		}
 		time.Sleep(pause)
 	}
-	return fmt.Errorf("gave up waiting for %s after %v", what, Timeout)
+	return fmt.Errorf("gave up waiting for %s after %v", what, limit)
 }
 
 // Eventually fails the test unless the condition comes true within Timeout.

@@ -7,6 +7,7 @@
 package clusters
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -14,11 +15,14 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
+	clustercmd "github.com/quoitdb/quoit/internal/commands/cluster"
 	"github.com/quoitdb/quoit/internal/control/topology"
 	"github.com/quoitdb/quoit/internal/slot"
+	"github.com/quoitdb/quoit/internal/testkit"
 	"github.com/quoitdb/quoit/internal/testkit/client"
-	"github.com/quoitdb/quoit/internal/testkit/peer"
+	"github.com/quoitdb/quoit/internal/testkit/relay"
 )
 
 // Options says how to start nodes.
@@ -31,6 +35,10 @@ type Options struct {
 	// Password is for clients, replicas and the bus.
 	Password string
 	Flags    []string
+	// Network, unless nil, carries all that passes between the nodes.
+	Network *relay.Network
+	// Patience bounds Agree and Settle. 0 means client.Timeout.
+	Patience time.Duration
 }
 
 // Cluster is some nodes, which may not have met yet.
@@ -39,6 +47,7 @@ type Cluster struct {
 	Nodes   []*Node
 	t       testing.TB
 	options Options
+	added   int
 }
 
 // Start starts nodes that are each alone, and stops them when the test ends.
@@ -73,20 +82,22 @@ func Form(t testing.TB, primaries, replicasEach int, options Options) *Cluster {
 // Add starts a node that is alone, with further flags.
 func (c *Cluster) Add(flags ...string) *Node {
 	c.t.Helper()
-	n := &Node{t: c.t, options: c.options, Dir: c.t.TempDir()}
+	n := &Node{t: c.t, options: c.options, Dir: c.t.TempDir(), IP: Host}
 	if !c.options.Defaults {
 		n.flags = []string{"--save", "", "--cluster-node-timeout", "20000"}
 	}
 	if c.options.Password != "" {
 		n.flags = append(n.flags, "--requirepass", c.options.Password, "--masterauth", c.options.Password)
 	}
-	n.flags = slices.Concat(n.flags, c.options.Flags, flags)
-	if err := peer.OnFreePort(freePorts, n.start); err != nil {
-		c.t.Fatal(err)
+	if c.added++; c.options.Network != nil {
+		n.IP = "127.0.0." + strconv.Itoa(1+c.added)
+		n.flags = append(n.flags, "--cluster-announce-ip", n.IP, "--bind-source-addr", n.IP)
 	}
+	n.flags = slices.Concat(n.flags, c.options.Flags, flags)
+	n.Relocate()
 	c.t.Cleanup(func() {
 		if n.Kill(); c.t.Failed() {
-			c.t.Logf("log of %s %.8s:\n%s", n.Addr, n.ID, n.log.tail())
+			c.t.Logf("log of %s %.8s:\n%s", n.Addr, n.ID, n.log.tail(int(testkit.Setting(c.t, "QUOIT_LOG_BYTES", 4000))))
 		}
 	})
 	n.ID = n.Do("CLUSTER", "MYID").Text
@@ -97,7 +108,16 @@ func (c *Cluster) Add(flags ...string) *Node {
 // Join has a node meet the first.
 func (c *Cluster) Join(n *Node) {
 	c.t.Helper()
-	n.Expect("OK", "CLUSTER", "MEET", Host, c.Nodes[0].Port)
+	n.Expect("OK", "CLUSTER", "MEET", c.Nodes[0].IP, c.Nodes[0].Port)
+}
+
+// AddReplica starts a node that joins and follows a primary.
+func (c *Cluster) AddReplica(primary *Node) *Node {
+	c.t.Helper()
+	n := c.Add()
+	c.Join(n)
+	n.Expect("OK", "CLUSTER", "REPLICATE", primary.ID)
+	return n
 }
 
 // Running returns the nodes that have not been killed.
@@ -145,11 +165,24 @@ func (c *Cluster) Settle() {
 	})
 }
 
+// AwaitVoters waits until each running node knows of at least so many.
+func (c *Cluster) AwaitVoters(count int) {
+	c.t.Helper()
+	c.await(func() string {
+		for _, n := range c.Running() {
+			if voters := slices.DeleteFunc(n.Map().Voters, func(v topology.Voter) bool { return v.Learner }); len(voters) < count {
+				return fmt.Sprintf("%s knows the voters %v", n.Addr, voters)
+			}
+		}
+		return ""
+	})
+}
+
 // await polls until there is no obstacle.
 func (c *Cluster) await(obstacle func() string) {
 	c.t.Helper()
 	var last string
-	if err := client.Poll("the cluster", func() (bool, error) { last = obstacle(); return last == "", nil }); err != nil {
+	if err := client.PollFor(cmp.Or(c.options.Patience, client.Timeout), "the cluster", func() (bool, error) { last = obstacle(); return last == "", nil }); err != nil {
 		c.t.Fatalf("%v: %s", err, last)
 	}
 }
@@ -158,7 +191,7 @@ func (c *Cluster) disagreement() string {
 	running := c.Running()
 	first := running[0].Layout()
 	for _, n := range running {
-		addressed := len(running) == 1 || strings.Contains(first, n.ID+" "+n.Addr+"@") // a lone node has no IP
+		addressed := len(running) == 1 || strings.Contains(first, n.ID+" "+n.IP+":"+n.Port+"@") // a lone node has no IP
 		if layout := n.Layout(); layout != first || !addressed {
 			return fmt.Sprintf("%s shows\n%s\nand %s shows\n%s", running[0].Addr, first, n.Addr, layout)
 		}
@@ -202,10 +235,15 @@ func (n *Node) Layout() string {
 // Map returns the node's map.
 func (n *Node) Map() *topology.Map {
 	n.t.Helper()
-	var reply struct{ Map *topology.Map }
+	return n.Topology().Map
+}
+
+// Topology returns all that the node knows of its cluster.
+func (n *Node) Topology() (reply clustercmd.Topology) {
+	n.t.Helper()
 	text := n.Do("CLUSTER", "TOPOLOGY").Text
 	if err := json.Unmarshal([]byte(text), &reply); err != nil {
 		n.t.Fatalf("CLUSTER TOPOLOGY: %v: %s", err, text)
 	}
-	return reply.Map
+	return reply
 }

@@ -21,11 +21,15 @@ import (
 // Host is where every node listens.
 const Host = "127.0.0.1"
 
+const busOffset = 10000
+
 // Node is one server, which may be stopped and started again in its folder.
 type Node struct {
 	ID string
 	// Addr is Host and Port. Its bus is 10000 above.
 	Addr, Port, Dir string
+	// IP is the one that other nodes know it by: Host, unless there is a Network.
+	IP string
 	// Process is nil for a node in the test's own process. Restart replaces it.
 	Process *peer.Server
 
@@ -49,8 +53,7 @@ func (b *logBuffer) Write(p []byte) (int, error) {
 }
 
 // tail returns the last of it.
-func (b *logBuffer) tail() string {
-	const limitBytes = 4000
+func (b *logBuffer) tail(limitBytes int) string {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return string(b.text.Bytes()[max(b.text.Len()-limitBytes, 0):])
@@ -59,7 +62,7 @@ func (b *logBuffer) tail() string {
 // freePorts returns a port that was free a moment ago, as was the one 10000 above. Both
 // are below those that the system hands out, so no connection takes them during a restart.
 func freePorts() (port string, err error) {
-	const lowest, count, busOffset, attempts = 10000, 12000, 10000, 100
+	const lowest, count, attempts = 10000, 12000, 100
 	probe := func(port int) error {
 		listener, err := net.Listen("tcp", net.JoinHostPort(Host, strconv.Itoa(port)))
 		if err != nil {
@@ -74,6 +77,21 @@ func freePorts() (port string, err error) {
 		}
 	}
 	return "", err
+}
+
+// FreePorts returns a port for a further setting, and the one that is its bus.
+func FreePorts(t testing.TB) (port, busPort string) {
+	t.Helper()
+	port, err := freePorts()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return port, busOf(port)
+}
+
+func busOf(port string) string {
+	n, _ := strconv.Atoi(port) // it came from freePorts
+	return strconv.Itoa(n + busOffset)
 }
 
 func (n *Node) start(port string) (err error) {
@@ -116,11 +134,18 @@ func (n *Node) Restart() {
 	}
 }
 
+// AddFlags takes effect at the next start.
+func (n *Node) AddFlags(flags ...string) { n.flags = append(n.flags, flags...) }
+
 // Relocate is Restart on new ports.
 func (n *Node) Relocate() {
 	n.t.Helper()
 	n.Kill()
 	if err := peer.OnFreePort(freePorts, n.start); err != nil {
+		n.t.Fatal(err)
+	}
+	if err := n.relay(); err != nil {
+		n.Kill()
 		n.t.Fatal(err)
 	}
 }
@@ -146,15 +171,20 @@ func (n *Node) Connect() *client.Client {
 	return c
 }
 
-// Do sends one command on a connection of its own.
-func (n *Node) Do(args ...string) resp.Value {
-	n.t.Helper()
+// Try sends one command on a connection of its own.
+func (n *Node) Try(args ...string) (resp.Value, error) {
 	conn, err := n.Dial()
 	if err != nil {
-		n.t.Fatal(err)
+		return resp.Value{}, err
 	}
 	defer conn.Close()
-	reply, err := conn.Do(args...)
+	return conn.Do(args...)
+}
+
+// Do is Try that fails the test unless there is a reply.
+func (n *Node) Do(args ...string) resp.Value {
+	n.t.Helper()
+	reply, err := n.Try(args...)
 	if err != nil {
 		n.t.Fatalf("%s: %s: %v", n.Addr, client.Format(args), err)
 	}
