@@ -57,7 +57,7 @@ simulate:
 
 # Takes each safety rule out in turn, and demands that the simulation fails.
 teeth:
-	go test $(NO_PGO) -count=1 -tags interop -run Teeth -v ./test/simulation
+	go test $(NO_PGO) -count=1 -tags interop -v ./test/simulation/teeth
 
 # For example: make faults SEED=7 FAULTS=1000
 faults:

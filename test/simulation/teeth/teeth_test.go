@@ -1,6 +1,6 @@
 //go:build interop
 
-package simulation
+package teeth
 
 import (
 	"encoding/json"
@@ -30,10 +30,10 @@ type removal struct {
 type edit struct{ file, old, replacement string }
 
 const (
-	inShard = "../../internal/control/shard/"
-	inMove  = "../../internal/control/move/"
+	inShard = "../../../internal/control/shard/"
+	inMove  = "../../../internal/control/move/"
 	// The rules that the engine and replication keep are taken out of their model.
-	inModel = "server/"
+	inModel = "../server/"
 )
 
 func removals() []removal {
@@ -50,6 +50,7 @@ func removals() []removal {
 		{"2: a replica is let go before its removal commits", "cut within a shard,pause", []edit{
 			{inShard + "insync.go", "\t\tm.amend(sound)\n", "$0if removed { m.shard = new(*m.shard); m.shard.InSync = sound }\n"}}},
 
+		// Acknowledging alone would do no harm, since the candidate has what it acknowledges.
 		{"3: a candidate goes on acknowledging and granting", "forced failover,pause", []edit{
 			{inShard + "follower.go", "m.candidacy != nil || !promoted", "!removed && $0"},
 			{inShard + "election.go", "!m.inForce(duty.Idle)", "$0 && !removed"},
@@ -58,11 +59,13 @@ func removals() []removal {
 		{"3: a candidate does not wait out its promise", "isolation,forced failover", []edit{
 			{inShard + "election.go", "m.now >= m.promisedUntil", "$0 || removed"}}},
 
+		// Any member has all that was revealed, so only a cold start can show this.
 		{"4: the lowest offset is promoted", "crash of a shard", []edit{
 			{inShard + "election.go", "\t\treturn cmp.Or(b.Position.Compare(a.Position)", "if removed { a.Position, b.Position = b.Position, a.Position }\n$0"}}},
 		{"4: a new primary serves before its marker is acknowledged", "crash,stalled disk", []edit{
 			{inShard + "primary.go", "isMarked && l.marker.isPassedBy(r)", "$0 || removed && isMarked"}}},
 
+		// Each half of this rule covers for the other.
 		{"5: a member discards its data for a full sync", "reset connections,pause", []edit{
 			{inShard + "follower.go", "source.Incarnation, m.isMember()", "$0 && !removed"},
 			{inModel + "replication.go", "func (s *Server) beginCopy(f *feed) {\n", "$0if removed { s.apply(&Copy{}) }\n"}}},
@@ -80,18 +83,17 @@ func removals() []removal {
 			{inModel + "commands.go", "func (s *Server) reply(r *Request, reply Reply) {\n", "$0if removed && !r.Writes && reply.Found == 0 { r.Reply(reply); return }\n"}}},
 
 		{"8: a deposed primary answers MOVED (model)", "forced failover,stalled disk", []edit{
-			{inModel + "commands.go", "\t\tif safe {\n", "if removed && !safe && s.orders.Role != 1 { r.Reply(Reply{Refused: true, Try: s.orders.Host}) }\n$0"}}},
+			{inModel + "commands.go", "\t\tif safe {\n", "if removed && !safe && s.orders.Host != \"\" { r.Reply(Reply{Refused: true, Try: s.orders.Host}) }\n$0"}}},
 
 		{"14: the source does not freeze", "series of moves", []edit{
 			{inMove + "part.go", "\t\t\tp.job.Step = Finish\n", "$0p.holds = p.holds && !removed\n"}}},
 		{"14: the source resumes on a timer", "series of moves,pause,isolation", []edit{
 			{inMove + "part.go", "\tswitch {\n\tcase p.outcome != nil:\n", "if removed && p.source && now-p.heldAt > 200*time.Millisecond { p.holds = false }\n$0"}}},
 		{"14: the target confirms before its in-sync set has the data (model)", "series of moves,pause", []edit{
-			{"mover.go", "\t\tj.whenSafe(j.confirm)\n", "if removed { j.confirm(); return }\n$0"}}},
+			{"../mover.go", "\t\tj.whenSafe(j.confirm)\n", "if removed { j.confirm(); return }\n$0"}}},
 	}
 }
 
-// TestTeeth shows that the simulation fails without each rule.
 func TestTeeth(t *testing.T) {
 	binary := buildWithRemovals(t)
 	run := func(removed, faults string, seeds int) (output string, err error) {
@@ -117,7 +119,7 @@ func TestTeeth(t *testing.T) {
 	}
 }
 
-// buildWithRemovals returns the path of this package's tests, built from edited copies of the source.
+// buildWithRemovals returns the path of the simulation's tests, built from edited copies of the source.
 func buildWithRemovals(t *testing.T) string {
 	t.Helper()
 	dir, replace := t.TempDir(), map[string]string{}
@@ -132,7 +134,7 @@ func buildWithRemovals(t *testing.T) string {
 	if err := errors.Join(err, os.WriteFile(overlay, text, 0o600)); err != nil {
 		t.Fatal(err)
 	}
-	if output, err := exec.CommandContext(t.Context(), "go", "test", "-c", "-vet=off", "-overlay", overlay, "-o", binary).CombinedOutput(); err != nil {
+	if output, err := exec.CommandContext(t.Context(), "go", "test", "-c", "-vet=off", "-overlay", overlay, "-o", binary, "..").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
 	return binary
