@@ -84,7 +84,11 @@ func (m *Machine) propose(c *candidacy) {
 	}
 	c.proposed = true
 	m.Log.Info("Asking the vote for the shard's next epoch", "epoch", m.shard.Epoch+1, "offset", m.report.Position.Offset, "copies", len(inSync))
-	m.Propose(topology.Change{Promote: &topology.Promote{Shard: m.shard.ID, Version: m.shard.Version, InSync: inSync}})
+	promote := &topology.Promote{Shard: m.shard.ID, Version: m.shard.Version, InSync: inSync}
+	if copied := topology.ShardID(m.report.Position.Shard); copied != m.shard.ID {
+		promote.Former = copied
+	}
+	m.Propose(topology.Change{Promote: promote})
 }
 
 // survivors returns this process, and the members whose copies its stream can continue.

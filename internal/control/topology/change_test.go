@@ -203,7 +203,7 @@ func randomChange(r *rand.Rand, m *Map) Change {
 	joiner.Nodes[0].Shard, joiner.Nodes[0].Resets, joiner.Shards[0].Slots = joiner.Shards[0].ID, r.Uint64N(m.Index+1), some
 	changes := []Change{
 		{Claim: &Claim{node(), some}}, {Release: &Release{Slots: some}}, {Replicate: &Replicate{node(), node()}}, {Forget: &Forget{node()}},
-		{Promote: &Promote{s.ID, s.Version, members(node())}}, {Amend: &Amend{s.ID, s.Version, members(s.Primary, node())}},
+		{Promote: &Promote{s.ID, s.Version, members(node()), ""}}, {Amend: &Amend{s.ID, s.Version, members(s.Primary, node())}},
 		{SetMark: &SetMark{Node: node(), Other: node(), Slot: id, Importing: r.IntN(2) == 0}},
 		{Assign: &Assign{Node: node(), To: node(), Slot: id, Handoff: move}}, {BumpEpoch: &BumpEpoch{node()}},
 		{BeginMove: &BeginMove{ID: move, Slots: some, Target: node()}}, {EndMove: &EndMove{ID: move, Commit: r.IntN(2) == 0}},

@@ -1,6 +1,10 @@
 package topology
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/quoitdb/quoit/internal/slot"
+)
 
 // ErrOutdated refuses a change to a shard that has changed since its proposer looked.
 const ErrOutdated Refusal = "ERR The shard has changed meanwhile"
@@ -11,6 +15,8 @@ type Promote struct {
 	Version uint64
 	// InSync starts with the new primary.
 	InSync []Member
+	// Former is set if that one's data is still a copy of another shard, which it has left.
+	Former ShardID `json:",omitempty"`
 }
 
 func (c *Promote) apply(d *draft) error {
@@ -27,7 +33,20 @@ func (c *Promote) apply(d *draft) error {
 		s.Primary, s.ConfigEpoch = primary, d.Epoch
 	}
 	d.abortMovesOf(c.Shard, "a primary has failed over or restarted")
+	if d.Shard(c.Former) != nil { // data from before a node was in this cluster is its own
+		d.discardForeign(c.Shard)
+	}
 	return nil
+}
+
+// discardForeign has a shard delete whatever keys it has in the slots of others.
+func (d *draft) discardForeign(id ShardID) {
+	s := d.editShard(id)
+	foreign := d.Assigned().Without(s.Slots)
+	for _, mark := range s.Marks {
+		foreign = foreign.Without(slot.Only(mark.Slot))
+	}
+	s.Trash, s.Trashed = s.Trash.Union(foreign), s.Trashed+1
 }
 
 // Amend replaces a shard's in-sync set. Even the same set rules out what was proposed at that version.

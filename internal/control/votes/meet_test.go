@@ -252,3 +252,16 @@ func TestIncompleteAndForeignMessagesChangeNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestNodeForgottenBeforeItHearsOfItsJoinIsTold(t *testing.T) {
+	net := newCluster(t, 1, 3)
+	leader, n := net.leaders()[0], net.add()
+	n.meet(leader)
+	net.await("its offer", time.Second, func() bool { return n.Map().Frozen != nil })
+	n.crash()
+	net.await("its absorption", time.Second, func() bool { return leader.Map().Node(n.id) != nil })
+	leader.commit(forget(n))
+	net.run(time.Second)
+	n.start()
+	net.expect(ErrForgotten, 2*time.Second, n.propose(claim(n, 0, 0)))
+}

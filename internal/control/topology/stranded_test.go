@@ -31,3 +31,19 @@ func TestTheTargetOfAMigrationCannotLeave(t *testing.T) {
 		}
 	}
 }
+
+// A replica that has changed shards keeps its old data until a full sync, which may never come.
+func TestPromotionDiscardsTheCopyOfAnotherShard(t *testing.T) {
+	m := Found("cluster", "first", "a", Address{})
+	m.Shards[0].Slots = slots(0, 9)
+	m.Nodes = append(m.Nodes, &Node{ID: "second", Shard: "b"})
+	m.Shards = append(m.Shards, &Shard{
+		ID: "b", Primary: "second", Nodes: []NodeID{"second"}, Slots: slots(10, 19), Marks: []Mark{{Slot: 9, Importing: true, Other: "a"}},
+	})
+	for former, want := range map[ShardID]string{"a": "0-8", "": "", "of another cluster": ""} {
+		next, err := m.Try(Change{Promote: &Promote{Shard: "b", InSync: members("second"), Former: former}})
+		if got := next.Shard("b").Trash.String(); err != nil || got != want {
+			t.Errorf("after shard %q the trash is %q, not %q: %v", former, got, want, err)
+		}
+	}
+}
