@@ -22,8 +22,9 @@ type clients struct {
 	history   history.History
 	lastValue history.Value
 	// sentAt has the times of each key's commands that await a reply.
-	sentAt  [server.Keys][maxWaiting]time.Duration
-	isQuiet bool
+	sentAt     [server.Keys][maxWaiting]time.Duration
+	unanswered int
+	isQuiet    bool
 }
 
 // runClients sends commands at about some interval, until the clients are quiet.
@@ -84,6 +85,7 @@ func (c *cluster) send(to *site, op history.Op, asking bool, redirects int) *his
 		return nil
 	}
 	op.At = to.Name
+	c.unanswered++
 	c.history.Call(c.Now(), &op)
 	sentAt, target := c.Now(), to.node.server
 	request := &server.Request{Op: &op, Asking: asking}
@@ -112,6 +114,7 @@ func (c *cluster) answered(by *site, op *history.Op, reply server.Reply, redirec
 	if reply.Refused {
 		outcome = history.Refused
 	}
+	c.unanswered--
 	c.history.Return(c.Now(), op, outcome, reply.Found)
 	if c.Tracing() {
 		c.Tracef("client", "%v", op)
@@ -123,6 +126,8 @@ func (c *cluster) answered(by *site, op *history.Op, reply server.Reply, redirec
 			again.Sets = c.newValue()
 		}
 		c.send(c.byName[reply.Try], again, reply.Ask, redirects-1)
+	case reply.Refused && reply.Try == "":
+		c.tally["error"]++
 	case outcome == history.Done && op.Writes:
 		c.tally["write"]++
 		// If two nodes would serve a key, now is the time to catch the other with a stale value.

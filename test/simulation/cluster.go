@@ -71,8 +71,8 @@ func modelSlots(set slot.Set) (found []int) {
 	return found
 }
 
-func (c *cluster) addSite(log server.Log) *site {
-	s := &site{Host: c.NewHost(fmt.Sprint("n", len(c.sites)+1)), cluster: c, data: &server.Disk{Log: log}, storage: &storage{}, priority: 100}
+func (c *cluster) addSite(log server.Log, timeout time.Duration) *site {
+	s := &site{Host: c.NewHost(fmt.Sprint("n", len(c.sites)+1)), cluster: c, data: &server.Disk{Log: log}, storage: &storage{}, priority: 100, timeout: timeout}
 	c.sites, c.byName[s.Name], c.byBusAddr[s.busAddr()] = append(c.sites, s), s, s
 	s.start()
 	return s

@@ -21,6 +21,7 @@ type site struct {
 	data     *server.Disk
 	storage  *storage
 	priority int
+	timeout  time.Duration
 	// isLost keeps its node from starting again.
 	isLost bool
 	// node is the last that was started here, and stoppedAt when that ended.
@@ -75,7 +76,7 @@ func (s *site) start() {
 	n.Logf("starts as %s, with data at %v", n.server.Incarnation, n.server.Head().Position)
 	n.shard = shard.New(shard.Options{
 		Self:          n.member(),
-		Settings:      func() shard.Settings { return shard.Settings{Timeout: nodeTimeout, Priority: s.priority} },
+		Settings:      func() shard.Settings { return shard.Settings{Timeout: s.timeout, Priority: s.priority} },
 		Send:          n.sendShard,
 		Propose:       n.propose,
 		VoteReachable: n.isVoteReachable,

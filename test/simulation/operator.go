@@ -87,7 +87,7 @@ func (c *cluster) replicate() {
 func (c *cluster) addNode() {
 	const maxSites = 8
 	if len(c.sites) < maxSites {
-		c.introduce(c.addSite(c.sites[0].data.Log))
+		c.introduce(c.addSite(c.sites[0].data.Log, nodeTimeout))
 	}
 }
 

@@ -60,10 +60,12 @@ func (c *cluster) build() {
 	c.Tracef("setup", "%+v, %v, orders take up to %v", size, log, c.slowestOrders)
 	isMixed := c.Chance(0.2)
 	for range size.nodes {
+		timeout := nodeTimeout
 		if isMixed {
 			log = world.Pick(c.World, server.Always, server.EverySec, server.NoLog)
+			timeout = world.Pick(c.World, nodeTimeout, nodeTimeout, 500*time.Millisecond, 1500*time.Millisecond)
 		}
-		c.addSite(log).priority = world.Pick(c.World, 100, 100, 100, 50)
+		c.addSite(log, timeout).priority = world.Pick(c.World, 100, 100, 100, 50)
 	}
 	c.form(c.sites, size.shards, healingLimit)
 }

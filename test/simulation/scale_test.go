@@ -18,7 +18,7 @@ func formPairs(t *testing.T, seed uint64, nodes int) *cluster {
 	t.Helper()
 	c := newCluster(seed, false)
 	for range nodes {
-		c.addSite(server.Always)
+		c.addSite(server.Always, nodeTimeout)
 	}
 	c.form(c.sites, nodes/2, healingLimit)
 	mustBeWell(t, c)

@@ -116,15 +116,15 @@ func (m *Machine) shouldStand() bool {
 		return m.shouldStartCold()
 	}
 	// A better one goes first, but it may be unable to reach the vote.
-	turn := time.Duration(1)
+	wait := m.settings.Timeout
 	for _, r := range m.field() {
 		if r.Member == m.Self {
 			break
 		} else if r.Priority != 0 && m.isInSync(r.Member) {
-			turn++
+			wait += m.settings.Timeout
 		}
 	}
-	return m.priority() != 0 && m.isSilentFor(turn*m.settings.Timeout)
+	return m.priority() != 0 && m.isSilentFor(wait)
 }
 
 // shouldStartCold is for a shard whose members may all have restarted, with files that prove
