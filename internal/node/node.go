@@ -126,7 +126,7 @@ func Listen(options Options) (*Node, error) {
 	n.registerCommands(table, cfg, info)
 	for _, rename := range cfg.Renames() {
 		if err := table.Rename(rename.From, rename.To); err != nil {
-			n.keyspace.Close()
+			n.discard()
 			return nil, fmt.Errorf("%s: rename-command: %w", rename.Origin, err)
 		}
 	}
@@ -134,7 +134,7 @@ func Listen(options Options) (*Node, error) {
 		options.Preload(n.engine.NewApplier())
 	}
 	if err := n.engine.Start(); err != nil {
-		n.keyspace.Close()
+		n.discard()
 		return nil, err
 	}
 	if err := n.open(options); err != nil {
@@ -143,6 +143,13 @@ func Listen(options Options) (*Node, error) {
 	}
 	n.keeper.Start()
 	return n, nil
+}
+
+// discard releases a node whose engine has not started.
+func (n *Node) discard() {
+	n.member.close()
+	_ = n.member.wait() // it has no file yet
+	n.keyspace.Close()
 }
 
 // open takes the node's ports, and its place in a cluster.
