@@ -306,6 +306,26 @@ func TestReplicaKeepsItsDataUntilItMayCopy(t *testing.T) {
 	replica.expectPosition(empty.report().Position)
 }
 
+func TestKeepingTheDataEndsACopy(t *testing.T) {
+	t.Parallel()
+	old, replica, _ := inSync(t)
+	old.ok("SET a 1")
+	position, other := replica.report().Position, governed(t, "")
+	other.lead(2)
+	other.fill("other", 1000, 100)
+	link := newProxy(t, other.addr)
+	link.stallAfter(2000)
+	replica.obey(following(other, 2, link.addr, false))
+	replica.await("master_sync_in_progress", "1")
+	replica.amend(func(o *duty.Orders) { o.KeepsData = true })
+	link.flow()
+	replica.await("master_link_error", "full sync")
+	replica.expect("(integer) 1", "DBSIZE")
+	if replica.expectPosition(position); !replica.report().NeedsCopy {
+		t.Error("it does not report that it needs a copy")
+	}
+}
+
 func TestPlainReplicaRefusesAnEarlierEpoch(t *testing.T) {
 	t.Parallel()
 	logged, primary, stale := inFolder(t)+withLog, governed(t, ""), start(t, "")

@@ -77,8 +77,8 @@ func TestOathIsTrueAfterAnyCrash(t *testing.T) {
 			}
 			return nil
 		})
-		s.write(300)
 		life(s)
+		s.write(300) // beyond the zeroed space
 		s.writer.Configure(Settings{Oath: sworn, Policy: Never})
 		s.write(3)
 		s.writer.Configure(Settings{Oath: sworn})
