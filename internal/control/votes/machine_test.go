@@ -115,6 +115,24 @@ func TestFailoverCommitsSoonAfterTheElection(t *testing.T) {
 	})
 }
 
+func TestVotersWithSlowDisksStillDecide(t *testing.T) {
+	for seed := range uint64(5) {
+		net := newCluster(t, seed, 3)
+		for _, n := range net.nodes {
+			if n.saveTime = 700 * time.Millisecond; n.lead != nil {
+				n.crash()
+				n.start()
+			}
+		}
+		n, decided := net.nodes[0], 0
+		for i := range 5 {
+			change := topology.Change{Claim: &topology.Claim{Node: n.id, Slots: slot.Only(slot.ID(i))}}
+			n.Propose(net.now, change, func(error) { decided++ })
+		}
+		net.await("five decisions", time.Minute, func() bool { return decided == 5 })
+	}
+}
+
 func TestVoterThatReturnsDoesNotDeposeTheLeader(t *testing.T) {
 	net := newCluster(t, 1, 3)
 	leader, n := net.leaders()[0], net.deputies()[0]

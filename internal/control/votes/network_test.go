@@ -60,6 +60,8 @@ type node struct {
 	disk    MemoryStorage
 	// failure, if set, fails each save.
 	failure error
+	// Each save takes saveTime, during which the node does nothing else.
+	saveTime, busyUntil time.Duration
 	// Only nodes on one side hear each other.
 	side            int
 	holdsKeys       bool
@@ -130,6 +132,7 @@ func (n *node) Save(update State) error {
 		return n.failure
 	}
 	n.saves++
+	n.busyUntil = max(n.busyUntil, n.net.now) + n.saveTime
 	return n.disk.Save(update)
 }
 
@@ -153,7 +156,8 @@ func (n *node) transmit(to Destination, msg Message) {
 			net.t.Fatal(err)
 		}
 	}
-	net.inFlight[net.now+instant] = append(net.inFlight[net.now+instant], delivery{target, msg})
+	arrival := max(net.now, n.busyUntil) + instant
+	net.inFlight[arrival] = append(net.inFlight[arrival], delivery{target, msg})
 	if net.rand.Float64() < net.loss {
 		at := net.now + instant*time.Duration(1+net.rand.IntN(200))
 		net.inFlight[at] = append(net.inFlight[at], delivery{target, msg})
@@ -201,14 +205,16 @@ func (n *node) checkSeat(cluster topology.ClusterID, seat topology.Seat) {
 func (net *network) step() {
 	net.now += instant
 	for _, d := range net.inFlight[net.now] {
-		if d.to.Machine != nil {
+		if until := d.to.busyUntil; until > net.now {
+			net.inFlight[until] = append(net.inFlight[until], d)
+		} else if d.to.Machine != nil {
 			d.to.Step(net.now, d.msg)
 		}
 	}
 	delete(net.inFlight, net.now)
 	const phases = int(TickInterval / instant)
 	for i := int(net.now/instant) % phases; i < len(net.nodes); i += phases {
-		if n := net.nodes[i]; n.Machine != nil {
+		if n := net.nodes[i]; n.Machine != nil && n.busyUntil <= net.now {
 			n.Tick(net.now)
 		}
 	}

@@ -19,6 +19,9 @@ const (
 	electionMin, electionSpread = 300 * time.Millisecond, 250 * time.Millisecond
 	// quorumTicks is how often a leader checks that it has heard a majority.
 	quorumTicks = 10
+	// All those times double, up to maxDoublings times, while terms last less than a calmTerm
+	// that doubles with them. Otherwise voters with slow disks would depose each leader in turn.
+	calmTerm, maxDoublings = 4 * time.Second, 4
 	// retiredFor is how long after Retire a node avoids the lead.
 	retiredFor = 5 * time.Second
 
@@ -32,6 +35,10 @@ type seat struct {
 	// leader is whom raft takes for that, or 0. It was last heard at heardAt.
 	leader                       topology.Seat
 	heardAt, standAt, retiredTil time.Duration
+	// shortTerms counts those in a row before the present one, which began at termSince.
+	shortTerms int
+	termSince  time.Duration
+	ticks      int
 	// strangers are the seats that have been heard from but are not in the Map yet.
 	strangers map[topology.Seat]Destination
 	spares    spares
@@ -76,8 +83,27 @@ func (m *Machine) votesAlone() bool {
 	return true
 }
 
+// doublings returns how often the timers are doubled at present. One split vote is no cause.
+func (m *Machine) doublings() int {
+	if m.isCalm() {
+		return 0
+	}
+	return m.seat.mostDoublings()
+}
+
+func (s *seat) mostDoublings() int { return min(max(s.shortTerms-1, 0), maxDoublings) }
+
+func (m *Machine) isCalm() bool { return m.now-m.seat.termSince > calmTerm<<m.seat.mostDoublings() }
+
+func (m *Machine) beginTerm() {
+	if m.seat.shortTerms++; m.isCalm() || m.seat.termSince == 0 {
+		m.seat.shortTerms = 0
+	}
+	m.seat.termSince = m.now
+}
+
 func (m *Machine) postponeElection() {
-	m.seat.standAt = m.now + electionMin + time.Duration(m.options.Rand.Int64N(int64(electionSpread)))
+	m.seat.standAt = m.now + (electionMin+time.Duration(m.options.Rand.Int64N(int64(electionSpread))))<<m.doublings()
 	if m.now < m.seat.retiredTil {
 		m.seat.standAt += electionSpread
 	}
@@ -97,7 +123,9 @@ func (m *Machine) Retire(now time.Duration) {
 
 func (m *Machine) tickSeat() {
 	if m.lead != nil {
-		m.seat.node.Tick()
+		if m.seat.ticks++; m.seat.ticks%(1<<m.doublings()) == 0 {
+			m.seat.node.Tick()
+		}
 		m.noteLeader(m.self)
 		m.tickLeadership()
 	}
@@ -106,7 +134,7 @@ func (m *Machine) tickSeat() {
 }
 
 func (m *Machine) checkLease() {
-	if s := m.seat; m.lead == nil && s.leader != 0 && m.now-s.heardAt >= leaderLease {
+	if s := m.seat; m.lead == nil && s.leader != 0 && m.now-s.heardAt >= leaderLease<<m.doublings() {
 		s.leader = 0
 		_ = s.node.ForgetLeader() // a follower never refuses
 	}
@@ -189,6 +217,9 @@ func (m *Machine) driveSeat() bool {
 // that follows from it leaves until then, and it lets one save serve several rounds.
 func (m *Machine) takeReady(ready raft.Ready) {
 	if hard := ready.HardState; !raft.IsEmptyHardState(hard) {
+		if hard.GetTerm() != m.log.header.Term {
+			m.beginTerm()
+		}
 		if hard.GetVote() != 0 && (hard.GetVote() != m.log.header.Vote || hard.GetTerm() != m.log.header.Term) {
 			m.postponeElection()
 		}
