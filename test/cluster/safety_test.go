@@ -50,3 +50,15 @@ func TestPrimaryWithoutSlotsTakesWritesFromItsStart(t *testing.T) {
 		n.Expect("OK", "FLUSHALL")
 	}
 }
+
+func TestReloadKeepsAMembersData(t *testing.T) {
+	t.Parallel()
+	c := clusters.Form(t, 1, 1, clusters.Options{Flags: []string{"--enable-debug-command", "yes"}})
+	primary, replica := c.Nodes[0], c.Nodes[1]
+	for _, n := range c.Nodes {
+		n.Expect("OK", "DEBUG", "RELOAD")
+		primary.Expect("OK", "SET", n.ID, "1")
+		n.Expect("(error) ERR DEBUG RELOAD NOSAVE is not allowed in cluster mode", "DEBUG", "RELOAD", "NOSAVE")
+	}
+	replica.Expect("(integer) 2", "DBSIZE")
+}

@@ -6,6 +6,8 @@ func (f *family) reload(c *command.Call) error {
 	saveFirst := true
 	for _, option := range c.Args[2:] {
 		switch {
+		case command.Is(option, "nosave") && c.Clustered: // the node would stay in sync with other data
+			return command.Error("ERR DEBUG RELOAD NOSAVE is not allowed in cluster mode")
 		case command.Is(option, "nosave"):
 			saveFirst = false
 		case command.Is(option, "noflush"), command.Is(option, "merge"):
