@@ -15,6 +15,7 @@ import (
 
 type commands struct {
 	Serve   serveCommand     `cmd:"" passthrough:"" help:"Run a server. It takes what redis-server takes: [redis.conf] [--setting value ...]."`
+	Cluster clusterCommand   `cmd:"" help:"Run a cluster on this machine, or manage one."`
 	Check   checkCommand     `cmd:"" help:"Verify and summarise a dump or a log. The exit status is 1 if it is damaged."`
 	Import  importCommand    `cmd:"" help:"Copy a server, a cluster or a dump into a server or a cluster."`
 	Version kong.VersionFlag `short:"v" help:"Print the version."`

@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/quoitdb/quoit/internal/importer"
+	"github.com/quoitdb/quoit/internal/remote"
 )
 
 type importCommand struct {
@@ -22,8 +23,8 @@ type importCommand struct {
 	IgnoreExtra bool   `help:"In comparing, allow keys that only the target has."`
 	TempDir     string `placeholder:"DIR" help:"Where to keep the dump and the stream meanwhile. The default is the system's."`
 
-	SourceAccess importer.Access `embed:"" prefix:"source-" envprefix:"QUOIT_SOURCE_" group:"Reaching the source"`
-	TargetAccess importer.Access `embed:"" prefix:"target-" envprefix:"QUOIT_TARGET_" group:"Reaching the target"`
+	SourceAccess remote.Access `embed:"" prefix:"source-" envprefix:"QUOIT_SOURCE_" group:"Reaching the source"`
+	TargetAccess remote.Access `embed:"" prefix:"target-" envprefix:"QUOIT_TARGET_" group:"Reaching the target"`
 }
 
 func (c *importCommand) Run(ctx context.Context) (err error) {

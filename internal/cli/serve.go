@@ -16,6 +16,7 @@ import (
 	"github.com/quoitdb/quoit/internal/config"
 	"github.com/quoitdb/quoit/internal/node"
 	"github.com/quoitdb/quoit/internal/persist"
+	"github.com/quoitdb/quoit/internal/supervise"
 	"github.com/quoitdb/quoit/internal/version"
 )
 
@@ -91,8 +92,13 @@ func serve(ctx context.Context, cfg *config.Config) error {
 
 // attend reports on a node, and passes signals to it, until it has stopped.
 func attend(n *node.Node, cfg *config.Config, log *slog.Logger, signals <-chan os.Signal) error {
-	for ready := n.Ready(); ; {
+	for ready, dismissed := n.Ready(), supervise.Dismissed(); ; {
 		select {
+		case <-dismissed:
+			dismissed = nil
+			log.Info("Shutting down with the process that started this one")
+			// The others are stopping too, so there is nobody to hand over to.
+			n.Shutdown(persist.StopOptions{Now: true, Force: true}, func(error) {})
 		case <-ready:
 			ready = nil
 			log.Info("Ready to accept connections", "address", addresses(n), "version", version.Quoit, "pid", os.Getpid(), "loops", n.Loops())

@@ -74,6 +74,8 @@ type view struct {
 	up bool
 	// isReplica stays as it was when the node is forgotten.
 	isReplica bool
+	// incarnation is empty until the data is loaded.
+	incarnation duty.Incarnation
 }
 
 func (v *view) follow(self topology.NodeID, m *topology.Map) {
@@ -182,6 +184,12 @@ func (c *Cluster) Health(id topology.NodeID) gossip.Health {
 		return gossip.Health{HeardMs: time.Now().UnixMilli(), Load: c.load()}
 	}
 	return c.gossip.Health(id)
+}
+
+// Copy says which process this is, and how much of its shard it holds. The name is empty
+// until the data is loaded.
+func (c *Cluster) Copy() (duty.Incarnation, duty.Position) {
+	return c.view.Load().incarnation, c.Replication.Report().Position
 }
 
 // Links returns the node's connections with others.

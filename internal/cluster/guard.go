@@ -68,8 +68,9 @@ func (c *Cluster) Serve() {
 
 func (c *Cluster) startMachine(now time.Duration) {
 	g := &c.guard
+	g.view.incarnation, g.outdated = c.Replication.Enlist(string(g.view.self)), true
 	g.machine = shard.New(shard.Options{
-		Self: topology.Member{Node: g.view.self, Incarnation: c.Replication.Enlist(string(g.view.self))}, Settings: c.shardSettings,
+		Self: topology.Member{Node: g.view.self, Incarnation: g.view.incarnation}, Settings: c.shardSettings,
 		Send: func(to topology.NodeID, message shard.Message) {
 			if addr := c.gossip.BusAddr(to); addr != "" {
 				g.outbox = append(g.outbox, func() { g.post.Send(addr, message) })

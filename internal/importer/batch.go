@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/quoitdb/quoit/internal/progress"
 	"github.com/quoitdb/quoit/internal/remote"
 	"github.com/quoitdb/quoit/internal/resp"
 	"github.com/quoitdb/quoit/internal/slot"
@@ -104,23 +105,13 @@ func (f *fleet) run(b *batch) ([]resp.Value, error) {
 			bounces = 0
 		} else if bounces++; bounces > maxBounces {
 			break
-		} else if bounces > 2 && !pause(f.ctx, bouncePause) {
+		} else if bounces > 2 && !progress.Pause(f.ctx, bouncePause) {
 			return f.replies, context.Cause(f.ctx)
 		}
 		pending = append(bounced, later...)
 		slices.Sort(pending)
 	}
 	return f.replies, f.firstRefusal(b)
-}
-
-// pause reports false if the context ends first.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }
 
 func (f *fleet) admit(b *batch) error {
@@ -145,7 +136,7 @@ func (f *fleet) round(b *batch, pending []int) (sent, later []int, err error) {
 	var held map[slot.ID]bool
 	sent = pending[:0]
 	for _, i := range pending {
-		o, addr := &b.ops[i], f.addr
+		o, addr := &b.ops[i], f.Addr
 		if f.isCluster() {
 			s := slot.Of(b.key(i))
 			if held[s] {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"net"
 	"slices"
 	"strconv"
@@ -57,12 +58,12 @@ type conn struct {
 func openFleet(ctx context.Context, role string, e Endpoint) (*fleet, error) {
 	f := (&fleet{Endpoint: e, role: role, maxBulkBytes: defaultMaxBulkBytes}).fork(ctx)
 	// No ACL can deny HELLO.
-	hello, err := f.call(e.addr, "HELLO", "2")
+	hello, err := f.call(e.Addr, "HELLO", "2")
 	mode := property(hello, "mode").Text
 	if isRefusal(err, "NOAUTH") {
 		err = fmt.Errorf("the %s %s wants a password: put it in the URL or in QUOIT_%s_PASSWORD", role, e, strings.ToUpper(role))
 	} else if isRefusal(err, "ERR") {
-		info, _ := f.info(e.addr, "server") // without which it is taken for a single server
+		info, _ := f.info(e.Addr, "server") // without which it is taken for a single server
 		mode, err = cmp.Or(info["redis_mode"], info["server_mode"]), nil
 	}
 	switch {
@@ -104,7 +105,7 @@ func (f *fleet) isCluster() bool { return f.owners != nil }
 
 func (f *fleet) primaries() []string {
 	if !f.isCluster() {
-		return []string{f.addr}
+		return []string{f.Addr}
 	}
 	return slices.Compact(slices.Sorted(slices.Values(slices.Compact(slices.Clone(f.owners)))))
 }
@@ -117,7 +118,7 @@ func (f *fleet) conn(addr string) (*conn, error) {
 		c.usedAt = time.Now()
 		return c, nil
 	}
-	dialled, err := f.dial(f.ctx, addr)
+	dialled, err := f.At(addr).Open(f.ctx, remote.Options{MaxReplyBytes: math.MaxInt64})
 	if err != nil {
 		return nil, f.blame(addr, err)
 	}
@@ -176,7 +177,7 @@ func (f *fleet) info(addr, section string) (map[string]string, error) {
 
 // learnSlots asks the first node that answers who owns each slot.
 func (f *fleet) learnSlots() (err error) {
-	for _, addr := range append([]string{f.addr}, f.primaries()...) {
+	for _, addr := range append([]string{f.Addr}, f.primaries()...) {
 		var ranges resp.Value
 		if ranges, err = f.call(addr, "CLUSTER", "SLOTS"); err == nil {
 			return f.setSlots(addr, ranges.Elems)
@@ -312,7 +313,7 @@ func (f *fleet) page(reply resp.Value, err error) (cursor string, items [][]byte
 		return "", nil, err
 	}
 	if len(reply.Elems) != 2 {
-		return "", nil, f.blame(f.addr, fmt.Errorf("%w to a scan: %.100s", resp.ErrMalformedReply, reply))
+		return "", nil, f.blame(f.Addr, fmt.Errorf("%w to a scan: %.100s", resp.ErrMalformedReply, reply))
 	}
 	for _, item := range reply.Elems[1].Elems {
 		items = append(items, []byte(item.Text))

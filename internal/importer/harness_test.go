@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/quoitdb/quoit/internal/node"
+	"github.com/quoitdb/quoit/internal/remote"
 	"github.com/quoitdb/quoit/internal/testkit"
 	"github.com/quoitdb/quoit/internal/testkit/client"
 	"github.com/quoitdb/quoit/internal/testkit/dataset"
@@ -31,7 +32,7 @@ func quoit(t *testing.T, flags ...string) server {
 	return connect(t, n.Addrs()[0].String())
 }
 
-func (s server) endpoint() Endpoint { return Endpoint{addr: s.addr} }
+func (s server) endpoint() Endpoint { return Endpoint{Endpoint: remote.Endpoint{Addr: s.addr}} }
 
 // must runs commands whose words hold no spaces.
 func (s server) must(lines ...string) {

@@ -52,7 +52,7 @@ type Options struct {
 
 type job struct {
 	Options
-	progress *progress
+	progress *tally
 	// source is nil for a file.
 	source, target *fleet
 	shards         []*shard

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/quoitdb/quoit/internal/remote"
 	"github.com/quoitdb/quoit/internal/testkit"
 	"github.com/quoitdb/quoit/internal/testkit/certs"
 )
@@ -95,7 +96,7 @@ func TestCopierClaimsEachKey(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		c := &copier{shard: &shard{job: &job{progress: &progress{}}}, target: fleet}
+		c := &copier{shard: &shard{job: &job{progress: &tally{}}}, target: fleet}
 		if err = c.copy(value{e, 0, []byte("k"), 0}); err == nil {
 			err = c.finish()
 		}
@@ -292,9 +293,9 @@ func TestRefusals(t *testing.T) {
 	o := between(source, target)
 	start(t, o).fails("database 2", "databases")
 	start(t, between(source, source)).fails("is the target")
-	o.Source.user, o.Source.password = "reader", "secret"
+	o.Source.User, o.Source.Password = "reader", "secret"
 	start(t, o).fails("refused PSYNC", "+psync")
-	o.Source.password = "mistaken"
+	o.Source.Password = "mistaken"
 	start(t, o).fails("WRONGPASS")
 	target.Expect("(integer) 0", "DBSIZE")
 }
@@ -310,7 +311,7 @@ func TestTLS(t *testing.T) {
 			t.Fatal(err)
 		}
 		s.must("ACL SETUSER u on >p/w ~* +@all")
-		e, err := ParseEndpoint("rediss://u:p%2Fw@"+addr, Access{CACert: set.CA.CertFile, Cert: set.Client.CertFile, Key: set.Client.KeyFile})
+		e, err := ParseEndpoint("rediss://u:p%2Fw@"+addr, remote.Access{CACert: set.CA.CertFile, Cert: set.Client.CertFile, Key: set.Client.KeyFile})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -325,7 +326,7 @@ func TestBadAddressesKeepTheirSecrets(t *testing.T) {
 		"redis://:sec/ret@h", "redis://u:123/secret@h", "u:secret@h:1", "http://:secret@h", "redis://:secret@h/3", "redis://secret@h",
 		"redis://:secret@h:99999", "redis://h?password=secret", "missing.rdb", "",
 	} {
-		if _, err := ParseEndpoint(text, Access{}); err == nil || strings.Contains(err.Error(), "sec") {
+		if _, err := ParseEndpoint(text, remote.Access{}); err == nil || strings.Contains(err.Error(), "sec") {
 			t.Errorf("%q: got %v", text, err)
 		}
 	}

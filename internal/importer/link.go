@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/quoitdb/quoit/internal/progress"
 	"github.com/quoitdb/quoit/internal/remote"
 	"github.com/quoitdb/quoit/internal/replication/upstream"
 	"github.com/quoitdb/quoit/internal/spool"
@@ -54,8 +55,8 @@ func (f *feed) lagBytes() int64 {
 
 func (s *shard) connect(ctx context.Context, from upstream.Place) (*upstream.Link, upstream.Start, error) {
 	link, err := upstream.Connect(ctx, upstream.Options{
-		Addr: s.address(), User: s.Source.user, Password: s.Source.password, SpillDir: s.TempDir,
-		Remote: remote.Options{TLS: s.Source.tls, Timeout: linkTimeout},
+		Addr: s.address(), User: s.Source.User, Password: s.Source.Password, SpillDir: s.TempDir,
+		Remote: remote.Options{TLS: s.Source.TLS, Timeout: linkTimeout},
 	})
 	if err != nil {
 		return nil, upstream.Start{}, fmt.Errorf("the source %s: %w", s.address(), err)
@@ -136,7 +137,7 @@ func (s *shard) receive(ctx context.Context, link *upstream.Link, history string
 			if isRefusal(err, "NOPERM") || isRefusal(err, "WRONGPASS") || isRefusal(err, "NOAUTH") {
 				return err
 			}
-			if err != nil && !pause(ctx, retryPeriod) {
+			if err != nil && !progress.Pause(ctx, retryPeriod) {
 				return context.Cause(ctx)
 			}
 		}
@@ -160,7 +161,7 @@ func (f *feed) fill(link *upstream.Link) error {
 	acks.Go(func() {
 		// The offset 0 keeps the link alive, but satisfies no WAIT and no FAILOVER.
 		for alive := true; alive; {
-			alive = link.Ack(0, upstream.NotSynced) == nil && pause(ctx, ackPeriod)
+			alive = link.Ack(0, upstream.NotSynced) == nil && progress.Pause(ctx, ackPeriod)
 		}
 	})
 	for room := make([]byte, readBytes); ; {

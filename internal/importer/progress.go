@@ -1,24 +1,13 @@
 package importer
 
 import (
-	"context"
 	"fmt"
 	"io"
-	"os"
-	"sync"
 	"sync/atomic"
-	"time"
 
-	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
-)
 
-const (
-	barPeriod  = 150 * time.Millisecond
-	linePeriod = time.Second
-	// repeatPeriod is how often a line that has not changed is printed again.
-	repeatPeriod = 10 * time.Second
-	barSteps     = 1000
+	"github.com/quoitdb/quoit/internal/progress"
 )
 
 type unit bool
@@ -28,17 +17,13 @@ const (
 	inBytes unit = true
 )
 
-// progress shows what an import is doing: as a bar on a terminal, and otherwise as lines.
-type progress struct {
+// tally is what an import is doing, and how far it has come.
+type tally struct {
 	// done counts the work of the current phase.
 	done                      atomic.Int64
 	copied, expired, commands atomic.Int64
 	phase                     atomic.Pointer[phase]
-
-	// lock orders the writes to out.
-	lock sync.Mutex
-	out  io.Writer
-	stop func()
+	display                   *progress.Display
 }
 
 type phase struct {
@@ -51,73 +36,33 @@ type phase struct {
 }
 
 // startProgress returns one that must be stopped.
-func startProgress(out io.Writer) *progress {
-	p := &progress{out: out}
+func startProgress(out io.Writer) *tally {
+	p := &tally{}
 	p.begin("", inKeys, 0)
-	show := p.printLines
-	if isTerminal(out) {
-		bars := mpb.New(mpb.WithOutput(out), mpb.WithRefreshRate(barPeriod), mpb.WithWidth(30), mpb.WithAutoRefresh())
-		p.out, show = bars, func(ctx context.Context) { p.drawBar(ctx, bars) }
-	}
-	ctx, cancel := context.WithCancel(context.Background())
-	var showing sync.WaitGroup
-	showing.Go(func() { show(ctx) })
-	p.stop = func() {
-		cancel()
-		showing.Wait()
-	}
+	p.display = progress.Start(out, func() progress.State {
+		state, now := progress.State{Text: p.status(), Done: 1, Total: 1}, p.phase.Load()
+		if now.followed == nil {
+			state.Done, state.Total = p.done.Load(), now.total
+		}
+		return state
+	})
 	return p
 }
 
-func isTerminal(out io.Writer) bool {
-	f, isFile := out.(*os.File)
-	if !isFile {
-		return false
-	}
-	info, err := f.Stat()
-	return err == nil && info.Mode()&os.ModeCharDevice != 0
-}
+func (p *tally) stop() { p.display.Stop() }
 
-func (p *progress) drawBar(ctx context.Context, bars *mpb.Progress) {
-	bar := bars.AddBar(0, mpb.BarRemoveOnComplete(), mpb.AppendDecorators(decor.Any(func(decor.Statistics) string { return p.status() })))
-	for bar.SetTotal(barSteps, false); pause(ctx, barPeriod); {
-		if now := p.phase.Load(); now.followed != nil {
-			bar.SetCurrent(barSteps)
-		} else {
-			bar.SetCurrent(barSteps * min(p.done.Load(), now.total) / max(now.total, 1))
-		}
-	}
-	bar.Abort(true)
-	bars.Wait()
-}
+func (p *tally) note(format string, args ...any) { p.display.Note(format, args...) }
 
-func (p *progress) printLines(ctx context.Context) {
-	var last string
-	for printed := time.Now(); pause(ctx, linePeriod); {
-		if line := p.status(); line != "" && (line != last || time.Since(printed) >= repeatPeriod) {
-			p.note("%s", line)
-			last, printed = line, time.Now()
-		}
-	}
-}
-
-// note prints a line that stays.
-func (p *progress) note(format string, args ...any) {
-	p.lock.Lock()
-	defer p.lock.Unlock()
-	_, _ = fmt.Fprintf(p.out, format+"\n", args...) // A closed pipe is no reason to stop an import.
-}
-
-func (p *progress) begin(name string, u unit, total int64) {
+func (p *tally) begin(name string, u unit, total int64) {
 	p.done.Store(0)
 	p.phase.Store(&phase{name: name, unit: u, total: total})
 }
 
-func (p *progress) follow(shards []*shard) {
+func (p *tally) follow(shards []*shard) {
 	p.phase.Store(&phase{name: "Following", followed: shards})
 }
 
-func (p *progress) status() string {
+func (p *tally) status() string {
 	switch now, done := p.phase.Load(), p.done.Load(); {
 	case now.name == "":
 		return ""

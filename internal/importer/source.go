@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/quoitdb/quoit/internal/progress"
 	"github.com/quoitdb/quoit/internal/slot"
 )
 
@@ -186,7 +187,7 @@ func (j *job) poll(source *fleet) error {
 func (j *job) cutOver(source *fleet) error {
 	j.progress.note("Cutting over: applying what the source has written so far. Interrupt again to abandon the import.")
 	err := j.poll(source)
-	for since := time.Now(); err != nil && !errors.Is(err, errSlotsMoved) && time.Since(since) < watchTimeout && pause(source.ctx, retryPeriod); {
+	for since := time.Now(); err != nil && !errors.Is(err, errSlotsMoved) && time.Since(since) < watchTimeout && progress.Pause(source.ctx, retryPeriod); {
 		err = j.poll(source)
 	}
 	if errors.Is(err, errSlotsMoved) {
@@ -197,7 +198,7 @@ func (j *job) cutOver(source *fleet) error {
 		s.feed.wake()
 	}
 	for _, s := range j.shards {
-		for since := time.Now(); err == nil && (s.feed.down.Load() || s.feed.received.Load() < s.feed.goal.Load()) && pause(source.ctx, time.Millisecond); {
+		for since := time.Now(); err == nil && (s.feed.down.Load() || s.feed.received.Load() < s.feed.goal.Load()) && progress.Pause(source.ctx, time.Millisecond); {
 			if !s.feed.down.Load() {
 				since = time.Now()
 			} else if time.Since(since) > watchTimeout {

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/quoitdb/quoit/internal/progress"
 	"github.com/quoitdb/quoit/internal/rdb"
 	"github.com/quoitdb/quoit/internal/rdb/rebuild"
 	"github.com/quoitdb/quoit/internal/store"
@@ -197,7 +198,7 @@ func (r *keyReader) read(side *fleet, subjects []subject) (damage error) {
 // and reports those that still differ.
 func (v *verifier) settle() error {
 	for round := 0; round < rechecks && len(v.suspects) > 0; round++ {
-		if !pause(v.target.ctx, firstRecheck<<round) {
+		if !progress.Pause(v.target.ctx, firstRecheck<<round) {
 			return context.Cause(v.target.ctx)
 		}
 		left := v.suspects[:0]

@@ -24,7 +24,7 @@ const layers = `
 	cmd
 	. ring
 	internal/cli internal/web
-	internal/check internal/importer
+	internal/admin internal/check internal/importer
 	internal/node
 	internal/commands
 	internal/cluster internal/sentinel internal/proxy
@@ -38,7 +38,7 @@ const layers = `
 	internal/push
 	internal/store
 	internal/journal
-	internal/netloop internal/remote internal/spec internal/config internal/stats internal/spool
+	internal/netloop internal/remote internal/spec internal/config internal/stats internal/spool internal/progress internal/supervise
 	internal/resp
 	internal/disk internal/slot internal/clock internal/glob internal/number internal/version internal/disk`
 

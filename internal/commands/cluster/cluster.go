@@ -13,6 +13,7 @@ import (
 	"github.com/quoitdb/quoit/internal/control/peer"
 	"github.com/quoitdb/quoit/internal/control/shard"
 	"github.com/quoitdb/quoit/internal/control/topology"
+	"github.com/quoitdb/quoit/internal/replication/duty"
 	"github.com/quoitdb/quoit/internal/spec"
 )
 
@@ -32,6 +33,8 @@ type Cluster interface {
 	Leader() topology.NodeID
 	// IsReplica reports whether this node is one, or was when it was forgotten.
 	IsReplica() bool
+	// Copy says which process this is, and how much of its shard it holds.
+	Copy() (duty.Incarnation, duty.Position)
 	Links() []peer.Link
 	Traffic() peer.Traffic
 	Mover() *mover.Mover

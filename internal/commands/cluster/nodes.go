@@ -8,6 +8,7 @@ import (
 	"github.com/quoitdb/quoit/internal/command"
 	"github.com/quoitdb/quoit/internal/control/gossip"
 	"github.com/quoitdb/quoit/internal/control/topology"
+	"github.com/quoitdb/quoit/internal/replication/duty"
 )
 
 func (v view) myID(c *command.Call) error {
@@ -108,10 +109,14 @@ type Topology struct {
 	Self, Leader topology.NodeID
 	Up           bool
 	Health       map[topology.NodeID]gossip.Health
+	// Incarnation and Position say which process this is, and how much of its shard it holds.
+	Incarnation duty.Incarnation
+	Position    duty.Position
 }
 
 func (f *family) topology(c *command.Call) error {
 	reply := Topology{Map: f.Map(), Self: f.Self(), Leader: f.Leader(), Up: f.Up(), Health: map[topology.NodeID]gossip.Health{}}
+	reply.Incarnation, reply.Position = f.Copy()
 	for _, n := range reply.Map.Nodes {
 		reply.Health[n.ID] = f.Health(n.ID)
 	}

@@ -136,6 +136,9 @@ func (c Change) Forgets() (nodes []NodeID) {
 // recoveryStep is more than any count can have grown since a map that is recovered.
 const recoveryStep = 1 << 24
 
+// WasRecovered reports whether the cluster has ever been through a recovery.
+func (g *Group) WasRecovered() bool { return g.Weight >= recoveryStep }
+
 // Recovered returns the map of a new cluster that has absorbed this one, with one voter.
 // Those who adopt it may have seen later maps, so their shards' counts leap ahead.
 func (m *Map) Recovered(cluster ClusterID, voter NodeID) *Map {

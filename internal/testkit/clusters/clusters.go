@@ -10,13 +10,12 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/quoitdb/quoit/internal/admin/plan"
 	clustercmd "github.com/quoitdb/quoit/internal/commands/cluster"
 	"github.com/quoitdb/quoit/internal/control/topology"
 	"github.com/quoitdb/quoit/internal/slot"
@@ -65,9 +64,8 @@ func Start(t testing.TB, count int, options Options) *Cluster {
 func Form(t testing.TB, primaries, replicasEach int, options Options) *Cluster {
 	t.Helper()
 	c := Start(t, primaries*(1+replicasEach), options)
-	boundary := func(i int) int { return int(math.Round(float64(i*slot.Count) / float64(primaries))) }
-	for i, n := range c.Nodes[:primaries] {
-		n.Expect("OK", "CLUSTER", "ADDSLOTSRANGE", strconv.Itoa(boundary(i)), strconv.Itoa(boundary(i+1)-1))
+	for i, slots := range plan.Split(primaries) {
+		c.Nodes[i].Expect("OK", "CLUSTER", "ADDSLOTSRANGE", fmt.Sprint(slots[0].First), fmt.Sprint(slots[0].Last))
 	}
 	for _, n := range c.Nodes[1:] {
 		c.Join(n)
