@@ -12,6 +12,7 @@ import (
 	"github.com/quoitdb/quoit/internal/control/gossip"
 	"github.com/quoitdb/quoit/internal/control/peer"
 	"github.com/quoitdb/quoit/internal/control/topology"
+	"github.com/quoitdb/quoit/internal/replication/duty"
 	"github.com/quoitdb/quoit/internal/resp"
 	"github.com/quoitdb/quoit/internal/slot"
 )
@@ -40,6 +41,8 @@ func newFake() *fake {
 	}
 	return &fake{local: m, voted: m, address: m.Nodes[0].Address, health: map[topology.NodeID]gossip.Health{}}
 }
+
+func (f *fake) Copy() (duty.Incarnation, duty.Position) { return "", duty.Position{} }
 
 func (f *fake) Self() topology.NodeID                   { return "a" }
 func (f *fake) Leader() topology.NodeID                 { return "c" }
