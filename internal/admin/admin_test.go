@@ -144,7 +144,7 @@ func TestRecoverNamesWhatIsLost(t *testing.T) {
 		n.Kill()
 		lost = lost.Union(m.ShardOf(topology.NodeID(n.ID)).Slots)
 	}
-	recoverAt(via).fails(t, "slots "+lost.String()+" have no copy left", "--lose-data")
+	recoverAt(via).fails(t, "slots "+spell(lost)+" have no copy left", "--lose-data")
 	remove(via, voters[0].Addr, false).fails(t, "--lose-data")
 	for _, n := range voters[:2] {
 		remove(via, n.Addr, true).succeeds(t, "is lost")

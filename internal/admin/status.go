@@ -112,13 +112,13 @@ func pairs(slots slot.Set) [][2]slot.ID {
 	return list
 }
 
-// spell is a set's String, cut short to fit in a line.
+// spell is "0-5460,7000", cut short to fit in a line.
 func spell(slots slot.Set) string {
 	const maxRanges = 6
 	if len(slots) > maxRanges {
-		return fmt.Sprintf("%s and %s", slots[:maxRanges], count(len(slots)-maxRanges, "more range"))
+		return fmt.Sprintf("%s and %s", spell(slots[:maxRanges]), count(len(slots)-maxRanges, "more range"))
 	}
-	return slots.String()
+	return strings.ReplaceAll(slots.String(), " ", ",")
 }
 
 // problems are what keeps a node or a slot from being served.

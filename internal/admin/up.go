@@ -133,10 +133,25 @@ func (o *Operator) form(ctx context.Context, nodes []remote.Endpoint) error {
 		return nil
 	}
 	// The user has reshaped it since.
-	if _, err := o.enter(ctx, nodes[0]); err != nil {
+	if _, err := o.enter(ctx, mainstay(ctx, nodes)); err != nil {
 		return err
 	}
 	return o.settle(ctx, reshapedPatience)
+}
+
+// mainstay returns the node with the newest map of a cluster that has slots, or else the first.
+func mainstay(ctx context.Context, nodes []remote.Endpoint) remote.Endpoint {
+	var best *report
+	for _, at := range nodes {
+		r, err := ask(ctx, at)
+		if err == nil && !r.isForgotten() && len(r.Map.Assigned()) > 0 && (best == nil || isNewer(r.Map, best.Map)) {
+			best = r
+		}
+	}
+	if best == nil {
+		return nodes[0]
+	}
+	return best.Endpoint
 }
 
 // reacquaint lets the nodes of a cluster find each other after a change of ports.
@@ -161,11 +176,12 @@ func (o *Operator) reacquaint(ctx context.Context, nodes []remote.Endpoint) erro
 }
 
 func (o *Operator) printNodes(s *survey, group *supervise.Group) {
-	rows, victim := []string{"  NODE\tPID\tROLE"}, 0
+	rows, first, victim := []string{"  NODE\tPID\tROLE"}, "", 0
 	for _, c := range group.Children {
 		role := "not in the cluster"
 		if at := slices.IndexFunc(s.Nodes, func(n *topology.Node) bool { return s.name(n.ID) == c.Name }); at >= 0 {
 			id, shard := s.Nodes[at].ID, s.Shard(s.Nodes[at].Shard)
+			first = cmp.Or(first, c.Name)
 			if role = "replica of " + s.name(shard.Primary); shard.Primary == id {
 				role, victim = "primary of "+slotsOf(shard), cmp.Or(victim, c.PID())
 			}
@@ -173,7 +189,7 @@ func (o *Operator) printNodes(s *survey, group *supervise.Group) {
 		rows = append(rows, fmt.Sprintf("  %s\t%d\t%s", c.Name, c.PID(), role))
 	}
 	o.table(rows)
-	first := group.Children[0].Name
+	first = cmp.Or(first, s.source.Addr)
 	_, port, _ := net.SplitHostPort(first)
 	o.say("")
 	o.table([]string{

@@ -103,6 +103,7 @@ func TestDrainMovesOnlyTheLeaversSlots(t *testing.T) {
 
 func TestRangesStayWhole(t *testing.T) {
 	three := Split(3)
+	lopsided := []slot.Set{three[2].Union(slot.Set{{First: 0, Last: 2730}}), {{First: 2731, Last: 10922}}, nil}
 	for _, c := range []struct {
 		held      []slot.Set
 		transfers []Transfer
@@ -111,6 +112,7 @@ func TestRangesStayWhole(t *testing.T) {
 		{three, nil, "[0-5460 5461-10922 10923-16383]"},
 		{three, Drain(three, 1, []int{0, 2}), "[0-8191  8192-16383]"},
 		{three, Balance(three, []int64{1, 2, 1}), "[0-4095 4096-12287 12288-16383]"},
+		{lopsided, Balance(lopsided, []int64{1, 1, 1}), "[10923-16383 5461-10922 0-5460]"},
 		{append(Split(2), nil), Balance(append(Split(2), nil), []int64{1, 1, 1}), "[0-5461 10923-16383 5462-10922]"},
 	} {
 		if after, _ := apply(t, c.held, c.transfers); fmt.Sprint(after) != c.want {

@@ -4,6 +4,7 @@ package plan
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/quoitdb/quoit/internal/slot"
@@ -30,7 +31,7 @@ func Split(shards int) []slot.Set {
 
 // Balance moves the fewest slots that leave each shard less than one slot from its weight's
 // share. Some weight must be positive.
-func Balance(held []slot.Set, weights []int64) []Transfer {
+func Balance(held []slot.Set, weights []int64) (best []Transfer) {
 	var total int64
 	for _, weight := range weights {
 		total += weight
@@ -43,13 +44,22 @@ func Balance(held []slot.Set, weights []int64) []Transfer {
 			inexact = append(inexact, i)
 		}
 	}
-	// To round up a shard that has the slot already saves a move.
+	// To round up a shard that has the slot already saves a move. Among equals the choice is
+	// free, and a bad one strands a single slot, so a few are tried.
+	const maxTries = 8
 	hasSpare := func(i int) int { return min(max(held[i].Len()-quotas[i], 0), 1) }
-	slices.SortStableFunc(inexact, func(a, b int) int { return cmp.Compare(hasSpare(b), hasSpare(a)) })
-	for _, i := range inexact[:left] {
-		quotas[i]++
+	fewest := math.MaxInt
+	for turn := range min(max(len(inexact), 1), maxTries) {
+		order, rounded := slices.Concat(inexact[turn:], inexact[:turn]), slices.Clone(quotas)
+		slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(hasSpare(b), hasSpare(a)) })
+		for _, i := range order[:left] {
+			rounded[i]++
+		}
+		if transfers, ranges := reach(held, rounded); ranges < fewest {
+			best, fewest = transfers, ranges
+		}
 	}
-	return reach(held, quotas)
+	return best
 }
 
 // Drain moves one shard's slots, and no others, to those of the heirs that have fewest.
@@ -61,7 +71,8 @@ func Drain(held []slot.Set, leaving int, heirs []int) []Transfer {
 	for ; quotas[leaving] > 0; quotas[leaving]-- {
 		quotas[slices.MinFunc(heirs, func(a, b int) int { return cmp.Compare(quotas[a], quotas[b]) })]++
 	}
-	return reach(held, quotas)
+	transfers, _ := reach(held, quotas)
+	return transfers
 }
 
 // run is a range of slots with one owner.
@@ -88,7 +99,8 @@ type cut struct {
 }
 
 // reach gives each shard its quota. No shard both gives and takes, so no fewer slots would do.
-func reach(held []slot.Set, quotas []int) (transfers []Transfer) {
+// It also returns how many ranges there will be.
+func reach(held []slot.Set, quotas []int) (transfers []Transfer, ranges int) {
 	b := newBoard(held, quotas)
 	for {
 		neediest := slices.Index(b.surplus, slices.Min(b.surplus)) + Nobody
@@ -107,18 +119,16 @@ func reach(held []slot.Set, quotas []int) (transfers []Transfer) {
 		transfers[i].Slots = slot.NewSet(t.Slots...)
 	}
 	slices.SortFunc(transfers, func(a, b Transfer) int { return cmp.Compare(a.Slots[0].First, b.Slots[0].First) })
-	return transfers
+	return transfers, len(b.runs)
 }
 
 func newBoard(held []slot.Set, quotas []int) *board {
 	b, unowned := &board{surplus: make([]int, len(held)+1)}, slot.Every().Without(slot.NewSet(slices.Concat(held...)...))
-	*b.surplusOf(Nobody) = slot.Count
 	for i, slots := range held {
 		*b.surplusOf(i) = slots.Len() - quotas[i]
-		*b.surplusOf(Nobody) -= quotas[i]
+		// Nobody gives only what the quotas call for beyond the slots that are owned.
+		*b.surplusOf(Nobody) -= *b.surplusOf(i)
 	}
-	// Of the unowned slots, those that no quota calls for stay so.
-	*b.surplusOf(Nobody) = unowned.Len() - *b.surplusOf(Nobody)
 	for i, slots := range append([]slot.Set{unowned}, held...) {
 		for _, r := range slots {
 			b.runs = append(b.runs, run{r, i + Nobody})
