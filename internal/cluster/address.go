@@ -11,6 +11,7 @@ import (
 var addressSettings = []string{
 	"port", "tls-port", "cluster-announce-ip", "cluster-announce-hostname", "cluster-announce-human-nodename", "cluster-announce-port",
 	"cluster-announce-tls-port", "cluster-announce-bus-port", "cluster-zone", "cluster-allow-replica-migration", "cluster-migration-barrier",
+	"cluster-node-timeout",
 }
 
 // address returns what the node says of itself. It keeps a known IP until a link shows another.
@@ -24,7 +25,7 @@ func (c *Cluster) address(known *topology.Node) topology.Address {
 		Port:    cmp.Or(number("cluster-announce-port"), number("port")),
 		TLSPort: cmp.Or(number("cluster-announce-tls-port"), number("tls-port")),
 		BusPort: cmp.Or(number("cluster-announce-bus-port"), int(c.busPort.Load())),
-		Machine: machine, Zone: text("cluster-zone"),
+		Machine: machine, Zone: text("cluster-zone"), Promise: c.timeout(),
 		Stays: !c.config.Bool("cluster-allow-replica-migration").Load(), Barrier: number("cluster-migration-barrier"),
 	}
 	if a.IP == "" && known != nil {

@@ -109,6 +109,9 @@ func (c *Cluster) Open(storage votes.Storage) error {
 	first := &c.guard.view
 	first.follow(c.voter.machine.Self(), c.voter.machine.Map())
 	c.view.Store(new(*first))
+	if self := first.Node(first.self); self != nil {
+		c.guard.formerTimeout = self.Promise
+	}
 	c.Port.SetSelf(first.self)
 	c.gossip = gossip.Start(gossip.Options{
 		Port: c.Port, Self: first.self, Timeout: c.timeout, Log: c.log,

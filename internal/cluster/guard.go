@@ -24,6 +24,8 @@ type guard struct {
 	view view
 	// machine is nil until the data is loaded.
 	machine *shard.Machine
+	// formerTimeout is the one in the map that was found on disk.
+	formerTimeout time.Duration
 
 	// stance, held and the view make the routes, which are outdated if one has changed.
 	stance   stance
@@ -70,7 +72,7 @@ func (c *Cluster) startMachine(now time.Duration) {
 	g := &c.guard
 	g.view.incarnation, g.outdated = c.Replication.Enlist(string(g.view.self)), true
 	g.machine = shard.New(shard.Options{
-		Self: topology.Member{Node: g.view.self, Incarnation: g.view.incarnation}, Settings: c.shardSettings,
+		Self: topology.Member{Node: g.view.self, Incarnation: g.view.incarnation}, Settings: c.shardSettings, FormerTimeout: g.formerTimeout,
 		Send: func(to topology.NodeID, message shard.Message) {
 			if addr := c.gossip.BusAddr(to); addr != "" {
 				g.outbox = append(g.outbox, func() { g.post.Send(addr, message) })

@@ -52,6 +52,8 @@ func (s Settings) beat() time.Duration { return min(s.Timeout*2/15, longestBeat)
 type Options struct {
 	Self     topology.Member
 	Settings func() Settings
+	// FormerTimeout is the last process's, if that is known.
+	FormerTimeout time.Duration
 	// Send may lose, delay or repeat a message.
 	Send func(topology.NodeID, Message)
 	// Propose must go on trying until the vote has judged the change.
@@ -100,7 +102,7 @@ type Machine struct {
 func New(options Options, now time.Duration) *Machine {
 	m := &Machine{Options: options, now: now}
 	m.Log = cmp.Or(m.Log, slog.New(slog.DiscardHandler))
-	m.promisedUntil = now + options.Settings().Timeout // as the last process may just have promised
+	m.promisedUntil = now + max(options.Settings().Timeout, options.FormerTimeout) // as the last process may just have promised
 	return m
 }
 

@@ -12,6 +12,7 @@ package topology
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/quoitdb/quoit/internal/replication/duty"
 	"github.com/quoitdb/quoit/internal/slot"
@@ -57,6 +58,8 @@ type Address struct {
 	// must be left behind if it does.
 	Stays   bool `json:",omitempty"`
 	Barrier int
+	// Promise is for how long it grants a lease, which its next process must respect.
+	Promise time.Duration `json:",omitempty"`
 }
 
 // Endpoint returns the host by which clients are to reach it, given cluster-preferred-endpoint-type.
