@@ -62,6 +62,8 @@ type Cluster struct {
 	guard guard
 	agent agent
 
+	heritage heritage
+
 	// view is what the engine's routes follow.
 	view atomic.Pointer[view]
 }
@@ -108,6 +110,9 @@ func (c *Cluster) Open(storage votes.Storage) error {
 	}
 	first := &c.guard.view
 	first.follow(c.voter.machine.Self(), c.voter.machine.Map())
+	if err := c.openHeritage(first); err != nil {
+		return err
+	}
 	c.view.Store(new(*first))
 	if self := first.Node(first.self); self != nil {
 		c.guard.formerTimeout = self.Promise

@@ -79,7 +79,7 @@ func (c *Cluster) startMachine(now time.Duration) {
 			}
 		},
 		Propose:       func(change topology.Change) { g.outbox = append(g.outbox, func() { c.insist(change, nil) }) },
-		VoteReachable: c.voteReachable, Report: c.Replication.Report, Log: c.log,
+		VoteReachable: c.voteReachable, Report: c.report, Log: c.log,
 	}, now)
 }
 
@@ -120,7 +120,11 @@ func (c *Cluster) setMap(now time.Duration, self topology.NodeID, m *topology.Ma
 	if renamed && g.machine != nil {
 		c.startMachine(now)
 	}
-	c.withMachine(func(machine *shard.Machine, now time.Duration) { machine.SetMap(now, m) })(now)
+	c.withMachine(func(machine *shard.Machine, now time.Duration) {
+		if !m.Estate.Holds(self) {
+			machine.SetMap(now, m)
+		}
+	})(now)
 }
 
 // publish ends each event, by passing on all that follows from it. A lease never covers

@@ -5,6 +5,7 @@ import (
 
 	"github.com/quoitdb/quoit/internal/cluster"
 	"github.com/quoitdb/quoit/internal/cluster/fanout"
+	"github.com/quoitdb/quoit/internal/cluster/nodesconf"
 	"github.com/quoitdb/quoit/internal/command"
 	clustercmd "github.com/quoitdb/quoit/internal/commands/cluster"
 	"github.com/quoitdb/quoit/internal/commands/dumps"
@@ -46,6 +47,10 @@ func (n *Node) addCluster() {
 	loaded := n.keeper.Loaded
 	n.keeper.Loaded = func(files persist.Loaded) {
 		loaded(files)
+		if files.FromLog {
+			files.Aux = nil // they describe only its start
+		}
+		m.Declare(files.Aux)
 		m.Serve()
 	}
 }
@@ -62,7 +67,7 @@ func (n *Node) openCluster(memoryOnly bool) (err error) {
 	m, cfg := n.member, n.engine.Config
 	var storage votes.Storage = &votes.MemoryStorage{}
 	if !memoryOnly {
-		if m.file, err = boltstore.Open(cfg.Path("cluster-config-file")); err != nil {
+		if m.file, err = n.openClusterFile(cfg.Path("cluster-config-file")); err != nil {
 			return fmt.Errorf("cluster-config-file: %w", err)
 		}
 		storage = m.file
@@ -75,6 +80,15 @@ func (n *Node) openCluster(memoryOnly bool) (err error) {
 		LimitBytes: cfg.Int("cluster-link-sendbuf-limit"), Self: m.Self, Map: m.Map, BusAddr: m.BusAddr,
 	})
 	return nil
+}
+
+func (n *Node) openClusterFile(path string) (*boltstore.Store, error) {
+	if found, err := nodesconf.TakeOver(path); err != nil {
+		return nil, err
+	} else if found {
+		n.engine.Log.Info("Taking over a node of a Redis Cluster", "original", path+nodesconf.Suffix)
+	}
+	return boltstore.Open(path)
 }
 
 func (n *Node) listenForNodes(freePort bool) (port int, err error) {

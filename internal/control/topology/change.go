@@ -22,6 +22,7 @@ type Change struct {
 	Announce  *Announce  `json:",omitempty"`
 	Replicate *Replicate `json:",omitempty"`
 	Forget    *Forget    `json:",omitempty"`
+	Testify   *Testify   `json:",omitempty"`
 
 	Promote *Promote `json:",omitempty"`
 	Amend   *Amend   `json:",omitempty"`
@@ -56,6 +57,8 @@ func (c Change) apply(d *draft) error {
 		return c.Replicate.apply(d)
 	case c.Forget != nil:
 		return c.Forget.apply(d)
+	case c.Testify != nil:
+		return c.Testify.apply(d)
 	case c.Promote != nil:
 		return c.Promote.apply(d)
 	case c.Amend != nil:

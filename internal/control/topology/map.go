@@ -40,6 +40,8 @@ type Map struct {
 	Shards []*Shard
 	// Moves has those under way and the last that have ended, in the order of their last changes.
 	Moves []*Move `json:",omitempty"`
+	// Estate is nil unless the cluster was Redis's.
+	Estate *Estate `json:",omitempty"`
 	Group
 }
 

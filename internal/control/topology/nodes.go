@@ -66,6 +66,7 @@ func (c *Forget) apply(d *draft) error {
 		return err
 	}
 	d.removeNode(c.Node)
+	d.settleEstate()
 	return nil
 }
 

@@ -137,6 +137,14 @@ func (n *Node) Restart() {
 // AddFlags takes effect at the next start.
 func (n *Node) AddFlags(flags ...string) { n.flags = append(n.flags, flags...) }
 
+// Become is Restart as another program, or in the test's own process if that is nil.
+func (n *Node) Become(command []string) {
+	n.t.Helper()
+	n.Kill()
+	n.options.Command, n.Process = command, nil
+	n.Restart()
+}
+
 // Relocate is Restart on new ports.
 func (n *Node) Relocate() {
 	n.t.Helper()
