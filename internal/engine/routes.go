@@ -35,9 +35,9 @@ type routing struct {
 	hasSlots, hasCopies bool
 }
 
-// unrouted returns the routing that precedes the first, under which every key waits.
+// unrouted returns the routing that precedes the first, under which every key and write waits.
 func unrouted() *routing {
-	r := &routing{Routes: &command.Routes{}, held: slot.Every()}
+	r := &routing{Routes: &command.Routes{Primary: true}, held: slot.Every()}
 	r.Assign(r.held, &command.Route{Mode: command.Held})
 	return r
 }
