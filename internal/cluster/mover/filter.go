@@ -68,7 +68,8 @@ func shrunk(buffer []byte) []byte {
 }
 
 func (f *filter) sift(in []byte) (rest []byte, err error) {
-	for sizeBytes := 0; len(in) > 0; in = in[sizeBytes:] {
+	var sizeBytes int
+	for ; len(in) > 0; in = in[sizeBytes:] {
 		if f.args, sizeBytes, err = f.parser.Parse(f.args[:0], in); err != nil || sizeBytes == 0 {
 			break
 		}

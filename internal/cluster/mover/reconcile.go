@@ -181,7 +181,7 @@ func (m *Mover) purge(ctx context.Context, l *link, greeting hello) error {
 
 func readNames(in *bufio.Reader) (names [][]byte, more bool, err error) {
 	for sizeBytes := 0; len(names) < purgeBatchKeys && sizeBytes < keptBytes; {
-		if _, err := in.Peek(1); err == io.EOF { //nolint:errorlint // one that is wrapped is the connection's
+		if _, err := in.Peek(1); err == io.EOF { // one that is wrapped is the connection's
 			return names, false, nil
 		}
 		name, err := peer.ReadFrame(nil, in, store.MaxValueBytes)
