@@ -35,10 +35,14 @@ func TestCreateAsksAndResumes(t *testing.T) {
 	}
 	create(2, n...).fails(t, "repeat its arguments")
 	form.stumbles(t)
-	form.succeeds(t, "Nothing to do")
-	status := statusOf(t, n[5])
+	var status Status
+	client.Eventually(t, "a run with nothing to do", func() bool { // since the vote may be between leaders
+		out, _ := form.with(t, &Operator{DryRun: true}, false)
+		status = statusOf(t, n[5])
+		return strings.HasPrefix(out, "Nothing to do") && status.Healthy
+	})
 	for _, s := range status.Shards {
-		if !status.Healthy || s.InSync != 2 || s.Nodes[0].Zone == s.Nodes[1].Zone {
+		if s.InSync != 2 || s.Nodes[0].Zone == s.Nodes[1].Zone {
 			t.Fatalf("%+v", status)
 		}
 	}

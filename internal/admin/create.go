@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -176,7 +177,7 @@ func withRanges(slots slot.Set, args ...string) []string {
 }
 
 func (o *Operator) settle(ctx context.Context, limit time.Duration) error {
-	return o.watch(ctx, limit, func(s *survey) (string, error) { return s.unsettled(), nil })
+	return o.watch(ctx, limit, func(s *survey) (string, error) { return cmp.Or(s.unsettled(), s.lagging()), nil })
 }
 
 // unsettled returns why a cluster would not yet survive the loss of a node as well as it can, or "".
@@ -194,7 +195,7 @@ func (s *survey) unsettled() string {
 	if all, _ := s.voters(); all < quorate && len(s.Nodes) >= quorate {
 		return "the voters are being chosen"
 	}
-	return s.lagging()
+	return ""
 }
 
 // lagging names a node that answers with an older map, or is "".

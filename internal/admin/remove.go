@@ -17,23 +17,25 @@ import (
 // Remove takes a node out of its cluster, and leaves it empty. With losesData, the node may
 // be dead and hold the only copy of its slots, which others then serve empty.
 func (o *Operator) Remove(ctx context.Context, via remote.Endpoint, node string, losesData bool) error {
-	if r, err := o.greet(ctx, via); err != nil {
+	r, err := o.greet(ctx, via)
+	if err != nil {
 		return err
-	} else if at, _ := remote.ParseEndpoint(node, remote.Access{}); at.Addr == via.Addr && (r.isForgotten() || len(r.Map.Nodes) == 1) {
+	}
+	if at, _ := remote.ParseEndpoint(node, remote.Access{}); at.Addr == via.Addr && r.isForgotten() {
 		return o.finishRemoval(ctx, r)
 	}
-	s, err := o.enter(ctx, via)
+	s, err := o.enterBy(ctx, r)
 	if err != nil {
 		return err
 	}
 	id, err := o.find(ctx, s, node)
 	if errors.Is(err, errNoSuchNode) {
-		return o.removeStranger(ctx, node, err)
+		return o.removeStranger(ctx, s, node, err)
 	} else if err != nil {
 		return err
 	}
 	if len(s.Nodes) == 1 {
-		return o.finishRemoval(ctx, s.source)
+		return o.removeLast(ctx, s)
 	}
 	if err := cmp.Or(s.checkDead(id), s.checkVote()); err != nil {
 		return err
@@ -46,24 +48,28 @@ func (o *Operator) Remove(ctx context.Context, via remote.Endpoint, node string,
 }
 
 // removeStranger is for a node that the cluster does not list, as after an earlier run.
-func (o *Operator) removeStranger(ctx context.Context, node string, absence error) error {
+func (o *Operator) removeStranger(ctx context.Context, s *survey, node string, absence error) error {
 	if at, err := remote.ParseEndpoint(node, remote.Access{}); err == nil {
-		if r, err := ask(ctx, o.entry.At(at.Addr)); err == nil && r.isForgotten() && o.latest.Includes(r.Map.Cluster) {
+		// It may be the last to hear that it is forgotten.
+		if r, err := ask(ctx, o.entry.At(at.Addr)); err == nil && s.Includes(r.Map.Cluster) {
 			return o.finishRemoval(ctx, r)
 		}
 	}
 	return o.propose(ctx, &agenda{outcome: absence.Error() + "."})
 }
 
-// finishRemoval is for a node that is alone, or has been forgotten.
+// finishRemoval is for a node that has been forgotten.
 func (o *Operator) finishRemoval(ctx context.Context, r *report) error {
-	a := &agenda{title: "Plan to finish removing " + r.Addr, outcome: r.Addr + " is in no cluster, and may be stopped."}
-	if r.isForgotten() {
-		o.planReset(a, r)
-	} else if len(r.shard().Slots) > 0 {
-		return fmt.Errorf("%s is the only node of its cluster, so its slots have nowhere to go. Add another first, or just stop it", r)
-	}
+	a := &agenda{title: "Plan to finish removing " + r.Addr, outcome: r.Addr + " has left the cluster, and may be stopped."}
+	o.planReset(a, r)
 	return o.propose(ctx, a)
+}
+
+func (o *Operator) removeLast(ctx context.Context, s *survey) error {
+	if len(s.Assigned()) > 0 {
+		return fmt.Errorf("%s is the only node of its cluster, so its slots have nowhere to go. Add another first, or just stop it", s.source)
+	}
+	return o.propose(ctx, &agenda{outcome: s.source.Addr + " is in no cluster, and may be stopped."})
 }
 
 func (o *Operator) planRemoval(s *survey, id topology.NodeID, losesData bool) (*agenda, error) {

@@ -35,10 +35,14 @@ func (o *Operator) enter(ctx context.Context, at remote.Endpoint) (*survey, erro
 	if err != nil {
 		return nil, err
 	}
+	return o.enterBy(ctx, r)
+}
+
+func (o *Operator) enterBy(ctx context.Context, r *report) (*survey, error) {
 	if r.isForgotten() {
-		return nil, fmt.Errorf("%s has been removed from its cluster. Name a node that is still in it", at)
+		return nil, fmt.Errorf("%s has been removed from its cluster. Name a node that is still in it", r)
 	}
-	o.entry = at
+	o.entry = r.Endpoint
 	return o.surveyFrom(ctx, r.Map)
 }
 

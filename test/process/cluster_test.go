@@ -2,6 +2,7 @@ package process
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"math/rand/v2"
 	"net"
@@ -19,10 +20,10 @@ import (
 
 func loopback(port int) string { return "127.0.0.1:" + strconv.Itoa(port) }
 
-// checkClusterPorts returns an error if any that `cluster up` needs is taken.
-func checkClusterPorts(first int) (err error) {
+// checkSixPorts returns an error if any is taken.
+func checkSixPorts(first int) (err error) {
 	for port := first; port < first+6; port++ {
-		err = errors.Join(err, supervise.CheckFree(loopback(port)), supervise.CheckFree(loopback(port+10000)))
+		err = errors.Join(err, supervise.CheckFree(loopback(port)))
 	}
 	return err
 }
@@ -30,7 +31,7 @@ func checkClusterPorts(first int) (err error) {
 // freeClusterPorts looks below the ports that the system hands out. A bus may meet another test's node, but seldom.
 func freeClusterPorts() int {
 	for {
-		if first := 7100 + rand.IntN(2800); checkClusterPorts(first) == nil {
+		if first := 7100 + rand.IntN(2800); checkSixPorts(first) == nil && checkSixPorts(first+10000) == nil {
 			return first
 		}
 	}
@@ -104,16 +105,22 @@ func TestClusterUpKeepsItsDataAndLeavesNoOrphan(t *testing.T) {
 	s, port := newSite(t), freeClusterPorts()
 	first := s.clusterUp(port)
 	first.do("OK", "SET", "key", "kept")
-	_, pid := first.owner()
+	addr, pid := first.owner()
+	// A failover that is asked for, unlike one after the kill, waits for a replica that has fallen behind.
+	heir := regexp.MustCompile(`(\S+) +\d+ +replica of ` + addr).FindStringSubmatch(first.said)[1]
+	if out, err := s.command(binary, "cluster", "failover", heir, "--yes").CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
 	if err := syscall.Kill(pid, syscall.SIGKILL); err != nil {
 		t.Fatal(err)
 	}
-	first.await("is now the primary of slots 10923-16383")
+	first.await("has stopped: signal: killed")
+	first.await(heir + " is now the primary of slots 10923-16383")
 	if err := first.Process.Signal(os.Interrupt); err != nil {
 		t.Fatal(err)
 	}
 	first.await("Stopped")
-	if err := errors.Join(first.Wait(), checkClusterPorts(port)); err != nil {
+	if err := errors.Join(first.Wait(), checkSixPorts(port)); err != nil {
 		t.Fatal(err)
 	}
 
@@ -127,7 +134,7 @@ func TestClusterUpKeepsItsDataAndLeavesNoOrphan(t *testing.T) {
 	for i := range 6 {
 		client.Eventually(t, "each node to stop", func() bool {
 			log, _ := os.ReadFile(s.path(dir + "/node-" + strconv.Itoa(i+1) + "/" + supervise.LogName))
-			return strings.HasSuffix(string(log), "msg=Stopped\n")
+			return bytes.LastIndex(log, []byte("msg=Stopped")) > bytes.LastIndex(log, []byte("Ready to accept"))
 		})
 	}
 }
