@@ -54,13 +54,13 @@ func connect(t *testing.T, addr string) server {
 }
 
 // besidePeers returns a path in the folder where Redis and the applications are installed.
-func besidePeers(t *testing.T, name string) string {
+func besidePeers(t testing.TB, name string) string {
 	t.Helper()
 	return filepath.Join(peer.Tool(t, "redis-server"), "../../..", name)
 }
 
 // require fails the test unless a command that needs the application succeeds.
-func require(t *testing.T, application, program string, args ...string) {
+func require(t testing.TB, application, program string, args ...string) {
 	t.Helper()
 	if out, err := command(t, program, args...).CombinedOutput(); err != nil {
 		t.Fatalf("%s is not installed; run `make apps`: %v\n%s", application, err, out)
@@ -68,9 +68,13 @@ func require(t *testing.T, application, program string, args ...string) {
 }
 
 // command prepares a program that is killed, with its children, if it hangs or outlives the test.
-func command(t *testing.T, program string, args ...string) *exec.Cmd {
+func command(t testing.TB, program string, args ...string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	t.Cleanup(cancel)
+	return commandUntil(ctx, program, args...)
+}
+
+func commandUntil(ctx context.Context, program string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, program, args...)
 	// The applications take settings, such as another server's address, from the environment.
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH")}

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs whichever of this folder's applications are missing: Celery and phpredis
-# on the system, the exporter and BullMQ under $QUOIT_PEERS. `make apps` runs it.
+# on the system, and under $QUOIT_PEERS the exporter, redis-py, and BullMQ with its ioredis.
+# `make apps` runs it.
 set -euo pipefail
 peers="$(realpath -m "${QUOIT_PEERS:?run this through make apps}")"
 cd "$(dirname "$0")"
@@ -54,6 +55,17 @@ install_bullmq() {
 	cp "$dir/package-lock.json" "$dir/installed.json"
 }
 
+# Debian's redis-py is too old for sharded pub/sub and transactions in a cluster. Without a
+# Python of its own, the package lands at the top of its prefix, where Debian's can import it.
+install_redis_py() {
+	local version=7.4.0 dir="$peers/redis-py"
+	[ -d "$dir/redis-$version.dist-info" ] && return
+	rm -rf "$dir"
+	micromamba create --yes --quiet --no-deps --prefix "$dir" --override-channels --channel conda-forge redis-py=$version
+	PYTHONPATH="$dir" /usr/bin/python3 -c "import redis; assert redis.__version__ == '$version', redis.__file__"
+}
+
 install_system_packages
 unpack_exporter
 install_bullmq
+install_redis_py
