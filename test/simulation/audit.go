@@ -168,6 +168,8 @@ func (c *cluster) checkLongest(before *topology.Shard, winner topology.Member, h
 		n := c.byID[id].node
 		_, wasInSync := before.Member(id)
 		counts := wasInSync || best == duty.Position{} && len(before.Slots) > 0
+		// What was still on its way from the dead primary may have come too late for the election.
+		counts = counts && n.server.GrewAt <= c.byID[before.Primary].stoppedAt
 		if other := within(n.server.Head().Position); counts && n.id == id && !n.Ended() && other.Compare(best) > 0 {
 			c.Failf("%s starts cold from %v, though %s has %v", winner.Incarnation, best, n.Name, other)
 		}

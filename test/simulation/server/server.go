@@ -67,6 +67,8 @@ type Server struct {
 	*world.Thread
 	Options
 	Incarnation duty.Incarnation
+	// GrewAt is the true time of its last entry, or 0 if it has only what it loaded.
+	GrewAt time.Duration
 
 	head    *Copy
 	orders  duty.Orders
@@ -153,7 +155,7 @@ func (s *Server) append(next *Copy) {
 }
 
 func (s *Server) apply(next *Copy) {
-	s.head = next
+	s.head, s.GrewAt = next, s.Now()
 	s.log()
 }
 
