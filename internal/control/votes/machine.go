@@ -193,9 +193,9 @@ func (m *Machine) stepForeign(msg *Message) {
 		m.options.Log.Info("Joined a cluster", "cluster", next.Cluster, "nodes", len(next.Nodes))
 		m.adopt(next)
 		m.noteLeader(msg.Leader)
-	case msg.Kind == KindUpdate && next != nil && next.HasAbsorbed(m.current.Cluster) && m.current.Frozen != nil:
+	case msg.Kind == KindUpdate && next != nil && next.HasAbsorbed(m.current.Cluster):
 		m.adopt(next) // it was forgotten before it heard that it had joined, and would wait for ever
-	case m.current.HasAbsorbed(msg.Cluster) && (m.current.Node(msg.From) != nil || msg.Kind == KindOffer):
+	case m.current.HasAbsorbed(msg.Cluster):
 		m.sendMap(m.sender(msg))
 		if msg.Kind == KindAnswer {
 			m.stepMeeting(msg)
