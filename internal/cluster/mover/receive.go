@@ -28,7 +28,8 @@ type intake struct {
 	keyspace  *store.Keyspace
 	maxMemory *config.Int
 	// input starts with an unfinished command, unless it is empty.
-	input []byte
+	input     []byte
+	readBytes int64
 }
 
 func (j *job) receive() error {
@@ -77,8 +78,9 @@ func (in *intake) confirm() error {
 // Read reads the link's present run, unless there is no room for what that brings.
 func (in *intake) Read(room []byte) (int, error) {
 	n, err := run{in.link, in.link.kind}.Read(room)
+	in.readBytes += int64(n)
 	if limitBytes := in.maxMemory.Load(); limitBytes > 0 && n > 0 {
-		for in.keyspace.LiveBytes()+int64(n) > limitBytes {
+		for in.keyspace.LiveBytes()+in.comingBytes() > limitBytes {
 			if !in.keyspace.HasGarbage() {
 				in.cancel(errFull) // so that no reader of the dump rewords it
 				return 0, errFull
@@ -87,6 +89,13 @@ func (in *intake) Read(room []byte) (int, error) {
 		}
 	}
 	return n, err
+}
+
+// comingBytes is room for what has been read and is not yet stored: two batches for each
+// loader and two more, which may double as they are decoded.
+func (in *intake) comingBytes() int64 {
+	const batchBytes = 256 << 10
+	return 2 * min(in.readBytes, int64(2*in.keyspace.MaxLoaders()+2)*batchBytes)
 }
 
 // Write applies whole commands.
