@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/quoitdb/quoit/internal/control/peer"
@@ -31,6 +32,9 @@ type guard struct {
 	stance   stance
 	held     slot.Set
 	outdated bool
+	// overdue is part of the routes too, and follows from holds.
+	overdue slot.Set
+	holds   holds
 	// leaseUntil is the engine's. waitingSince is when clients began to wait, or 0.
 	leaseUntil, waitingSince time.Duration
 	loadSentAt               time.Duration
@@ -141,6 +145,9 @@ func (c *Cluster) publish(now time.Duration) {
 		send()
 	}
 	g.outbox = nil
+	if overdue := g.holds.overdue(now, g.heldSlots()); !slices.Equal(overdue, g.overdue) {
+		g.overdue, g.outdated = overdue, true
+	}
 	if next := c.stanceOf(state, now); next != g.stance || g.outdated {
 		g.stance, g.outdated = next, false
 		c.route()

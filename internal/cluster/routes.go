@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"slices"
 	"strconv"
 
 	"github.com/quoitdb/quoit/internal/command"
@@ -28,6 +29,7 @@ func (c *Cluster) route() {
 	}
 	routes.Down = own == nil || covered == 0 || covered < slot.Count && c.config.Bool("cluster-require-full-coverage").Load()
 	c.Engine.Keyspace.Hide(foreignSlots(v.Map, own))
+	c.Engine.Keyspace.Unlist(unservedSlots(own, v.isPrimary()))
 	c.Engine.SetRoutes(routes)
 	// A moment without a lease only delays clients.
 	isStarting := v.isPrimary() && !g.stance.leads
@@ -60,8 +62,8 @@ func (c *Cluster) addExceptions(routes *command.Routes, own *topology.Shard) {
 			}
 		})
 	}
-	for id := range c.guard.held.Union(own.InDoubt()).All() {
-		edit(id, func(r *command.Route) { r.Mode = command.Held })
+	for id := range c.guard.heldSlots().All() {
+		edit(id, func(r *command.Route) { r.Mode, r.Overdue = command.Held, c.guard.overdue.Has(id) })
 	}
 }
 
@@ -77,6 +79,21 @@ func foreignSlots(m *topology.Map, own *topology.Shard) slot.Set {
 		}
 	}
 	return slots
+}
+
+// unservedSlots returns those whose keys KEYS and its like leave out. A node that has been
+// forgotten lists all that it has.
+func unservedSlots(own *topology.Shard, isPrimary bool) slot.Set {
+	if own == nil {
+		return nil
+	}
+	served := slices.Clone(own.Slots)
+	for _, mark := range own.Marks {
+		if mark.Importing && isPrimary {
+			served = append(served, slot.Range{First: mark.Slot, Last: mark.Slot})
+		}
+	}
+	return slot.Every().Without(slot.NewSet(served...))
 }
 
 // endpoint returns where a shard's clients are sent.

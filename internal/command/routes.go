@@ -45,6 +45,8 @@ type Route struct {
 	AskAt Endpoint
 	// Importing is set while the slot is arriving key by key.
 	Importing bool
+	// Overdue says that a slot has been Held for so long that its clients are to be refused.
+	Overdue bool
 }
 
 // Migrating reports whether missing keys are to be asked for elsewhere.
@@ -116,7 +118,7 @@ const (
 	ErrUnassigned      Misrouted = "CLUSTERDOWN Hash slot not served"
 	ErrClusterDown     Misrouted = "CLUSTERDOWN The cluster is down"
 	ErrClusterReadOnly Misrouted = "CLUSTERDOWN The cluster is down and only accepts read commands"
-	// ErrHeld is for a script's command, where a client's would wait.
+	// ErrHeld is for a slot that is Overdue, and for a script's command where a client's would wait.
 	ErrHeld Misrouted = "TRYAGAIN A slot is changing hands"
 )
 

@@ -103,6 +103,8 @@ func (w *worker) judgeAsLeased(cl *claim) error {
 	case cl.writesAnywhere && w.routing.Primary && !w.leased:
 	case !cl.usesData || !w.routing.hasSlots:
 		return nil
+	case w.leased && cl.writesAnywhere && w.routing.hasOverdue:
+		return command.ErrHeld
 	case w.leased && cl.writesAnywhere && len(w.routing.held) > 0:
 		return errUndecided
 	}
@@ -128,6 +130,8 @@ func (w *worker) judgeKeys(cl *claim) error {
 	imports := route.Importing && (cl.asking || cl.migrates && route.Mode != command.Held)
 	switch {
 	case route.Mode == command.Mine || imports:
+	case route.Overdue:
+		return command.ErrHeld
 	case route.Mode == command.Held:
 		return errUndecided
 	case cl.readsCopy(route):

@@ -33,6 +33,7 @@ type routing struct {
 	held     slot.Set
 	// hasSlots is set if any is Mine, Held or Importing, and hasCopies if any is Copied.
 	hasSlots, hasCopies bool
+	hasOverdue          bool
 }
 
 // unrouted returns the routing that precedes the first, under which every key and write waits.
@@ -53,6 +54,7 @@ func newRouting(routes *command.Routes) *routing {
 		}
 		r.hasSlots = r.hasSlots || route.Serves()
 		r.hasCopies = r.hasCopies || route.Mode == command.Copied
+		r.hasOverdue = r.hasOverdue || route.Overdue
 	}
 	return r
 }

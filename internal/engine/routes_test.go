@@ -230,6 +230,32 @@ func TestNothingChangesAHeldSlot(t *testing.T) {
 	h.expect(queue, "OK", "QUEUED", "QUEUED", "[(nil), OK]")
 }
 
+func TestAnOverdueHoldRefuses(t *testing.T) {
+	h := newNode(t, 1)
+	h.route(held)
+	reader, flusher := h.park("GET b"), h.park("FLUSHALL")
+	h.route(&command.Route{Mode: command.Held, Overdue: true})
+	h.expect(reader, "(error) TRYAGAIN A slot is changing hands")
+	h.expect(flusher, "(error) TRYAGAIN A slot is changing hands")
+	reader.Expect("OK", "SET", "c", "1")
+}
+
+// A slot is frozen at once, even under a command that has been judged already.
+func TestAWriteThatMissesAnExpiredKeyJournalsItsEnd(t *testing.T) {
+	h := newNode(t, 1)
+	h.route(mine)
+	c := h.connect()
+	c.Expect("(integer) 1", "SADD", "{b}from", "x")
+	c.Expect("(integer) 1", "SADD", "{b}more", "y")
+	c.Expect("(integer) 1", "EXPIRE", "{b}from", "100")
+	h.Keyspace.Freeze(slot.Every())
+	h.Clock.Advance(time.Hour)
+	c.Expect("(integer) 1", "SUNIONSTORE", "{b}to", "{b}from", "{b}more")
+	if h.sum(false).Expired != 1 {
+		t.Error("the key has stayed, so a replica would find it")
+	}
+}
+
 func (h *harness) findWaiter() *waiter {
 	for _, c := range h.allClients() {
 		if wt := c.waiter.Load(); wt != nil {

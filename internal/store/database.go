@@ -33,6 +33,16 @@ func (tx *Tx) Stats(id int) DatabaseStats {
 	return sum.stats(tx.nowMs)
 }
 
+// CountListed is the Keys of the selected database's Stats, less its unlisted slots.
+func (tx *Tx) CountListed() (keys int) {
+	tx.LockAll()
+	db := tx.ks.database(tx.db)
+	for p := range db.shelves {
+		keys += db.shelves[p].without(notListed(tx.ks, uint8(p))).keys
+	}
+	return keys
+}
+
 // totals is counts for more keys than the sum of their deadlines has room for.
 type totals struct {
 	DatabaseStats
@@ -54,8 +64,8 @@ func (t *totals) stats(nowMs int64) DatabaseStats {
 }
 
 // Scan visits about count keys of the selected database from a cursor, leaving out
-// hidden slots and keys that have expired, and returns the next cursor. The first cursor is
-// 0, and so is the one after the last; any other is safe. A key that exists for
+// hidden and unlisted slots and keys that have expired, and returns the next cursor. The first
+// cursor is 0, and so is the one after the last; any other is safe. A key that exists for
 // a whole scan is visited exactly once. visit must not open keys, and its name
 // is valid only during the call.
 func (tx *Tx) Scan(cursor uint64, count int, visit func(name []byte, kind Kind)) uint64 {
@@ -64,12 +74,16 @@ func (tx *Tx) Scan(cursor uint64, count int, visit func(name []byte, kind Kind))
 
 // ScanSlots is Scan for the tables of some slots. Unless the keyspace is slotted, those hold others too.
 func (tx *Tx) ScanSlots(slots slot.Range, cursor uint64, count int, visit func(name []byte, kind Kind)) uint64 {
+	return tx.scan(slots, notListed, cursor, count, visit)
+}
+
+func (tx *Tx) scan(slots slot.Range, omit omission, cursor uint64, count int, visit func(name []byte, kind Kind)) uint64 {
 	db := tx.ks.database(tx.db)
 	var expired [][]byte
 	// The cursor is a table's number above a position in its index.
 	end := (uint64(slots.Last>>db.shift) + 1) << 32
 	for cursor = max(cursor, uint64(slots.First>>db.shift)<<32); cursor < end; {
-		t, next := tx.seekFilled(db, cursor)
+		t, next := tx.seekFilled(db, omit, cursor)
 		if cursor = next; t == nil {
 			continue
 		}
@@ -102,24 +116,26 @@ func (tx *Tx) ScanSlots(slots slot.Range, cursor uint64, count int, visit func(n
 
 // seekFilled locks a cursor's partition, and moves on to its next table that has visible
 // keys. If there is none, it returns nil and the next partition's first cursor.
-func (tx *Tx) seekFilled(db *database, cursor uint64) (*table, uint64) {
+func (tx *Tx) seekFilled(db *database, omit omission, cursor uint64) (*table, uint64) {
 	number, width := cursor>>32, uint64(len(db.tables)/Partitions)
 	p := PartitionOf(slot.ID(number) << db.shift)
 	tx.reach(p)
 	first := uint64(p) * width
-	for t := range db.shelves[p].among(math.MaxUint64 << (number - first) &^ tx.ks.hidden[p].Load()) {
+	for t := range db.shelves[p].among(math.MaxUint64 << (number - first) &^ omit(tx.ks, p)) {
 		return t, max(cursor, (first+uint64(t.bit))<<32)
 	}
 	return nil, (first + width) << 32
 }
 
-// EachKey opens every key of the selected database in turn.
+// EachKey opens every key of the selected database in turn, unless it is hidden.
 func (tx *Tx) EachKey(visit func(*Entry)) {
 	const batchKeys = 256
 	var names [][]byte
 	for cursor, more := uint64(0), true; more; more = cursor != 0 {
 		names = names[:0]
-		cursor = tx.Scan(cursor, batchKeys, func(name []byte, _ Kind) { names = append(names, bytes.Clone(name)) })
+		cursor = tx.scan(slot.Range{Last: slot.Count - 1}, hiddenOnly, cursor, batchKeys, func(name []byte, _ Kind) {
+			names = append(names, bytes.Clone(name))
+		})
 		for _, name := range names {
 			e := tx.Peek(name)
 			visit(e)
@@ -169,7 +185,7 @@ func (tx *Tx) randomTable(db *database) *table {
 	var keys [Partitions]int
 	total := 0
 	for p := range db.shelves {
-		hidden[p] = tx.ks.hidden[p].Load()
+		hidden[p] = notListed(tx.ks, uint8(p))
 		keys[p] = db.shelves[p].without(hidden[p]).keys
 		total += keys[p]
 	}

@@ -110,7 +110,7 @@ func (e *Entry) Writable(event Event) {
 
 // KeepsExpired reports whether what has expired in the value must seem missing, but stay.
 func (e *Entry) KeepsExpired() bool {
-	return e.tx.KeepExpired || e.state <= readOnly && e.tx.ks.isStill(e.key.Slot)
+	return e.tx.KeepExpired || e.state <= readOnly && e.tx.ks.hidden.has(e.key.Slot)
 }
 
 // Changed reports that the value has changed. The Entry's own methods call it.

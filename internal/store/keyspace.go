@@ -87,8 +87,8 @@ type Keyspace struct {
 	databases  []atomic.Pointer[database] // nil until used
 	limits     atomic.Pointer[Limits]
 	// shift turns a slot into the number of its table.
-	shift          uint8
-	hidden, frozen slotBits
+	shift                    uint8
+	hidden, frozen, unlisted slotBits
 
 	journal *journal.Journal
 

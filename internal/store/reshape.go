@@ -146,7 +146,7 @@ func (e *Entry) lapse() {
 	}
 }
 
-// unspare removes a spared key from a frozen slot that is written to after all.
+// unspare removes a spared key from a hidden slot that is written to after all.
 func (e *Entry) unspare() {
 	if e.tx.KeepExpired {
 		return

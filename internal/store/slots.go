@@ -13,6 +13,10 @@ import (
 // slotBits is a set of slots, with a word for each partition.
 type slotBits [Partitions]atomic.Uint64
 
+func (b *slotBits) has(id slot.ID) bool {
+	return b[PartitionOf(id)].Load()>>(id%(1<<partitionShift))&1 != 0
+}
+
 func (b *slotBits) store(words [Partitions]uint64) {
 	for p, word := range words {
 		b[p].Store(word)
@@ -37,21 +41,29 @@ func (ks *Keyspace) mustBeSlotted() {
 }
 
 // Hide makes these the hidden slots. Their keys are left out of Scan, RandomKey, Stats and
-// RoughKeys, and are kept as those of frozen slots are. Snapshots still hold them.
+// RoughKeys, and are kept as those of frozen slots are. What has expired in them seems
+// missing to a read, but stays. Snapshots still hold them.
 // It never waits, and binds each transaction that locks after it has returned. Calls must not overlap.
 func (ks *Keyspace) Hide(slots slot.Set) { ks.hidden.store(ks.tablesOf(slots)) }
 
 // Freeze is Hide for the slots that are visible but must not change by themselves. No key
-// in them is evicted, and what has expired seems missing but stays. It does not stop a
-// write, which first removes the expired key that it opens.
+// in them is evicted or swept. A command that is under way still removes the expired key that
+// it opens, even to read: what it journals may depend on that key's absence.
 func (ks *Keyspace) Freeze(slots slot.Set) { ks.frozen.store(ks.tablesOf(slots)) }
+
+// Unlist is Hide for Scan, RandomKey and CountListed alone.
+func (ks *Keyspace) Unlist(slots slot.Set) { ks.unlisted.store(ks.tablesOf(slots)) }
+
+// omission returns the slots of a partition that a walk passes over.
+type omission func(ks *Keyspace, p uint8) uint64
+
+func hiddenOnly(ks *Keyspace, p uint8) uint64 { return ks.hidden[p].Load() }
+func notListed(ks *Keyspace, p uint8) uint64  { return ks.hidden[p].Load() | ks.unlisted[p].Load() }
 
 // still returns the slots of a partition that are hidden or frozen.
 func (ks *Keyspace) still(p uint8) uint64 { return ks.hidden[p].Load() | ks.frozen[p].Load() }
 
-func (ks *Keyspace) isStill(id slot.ID) bool {
-	return ks.still(PartitionOf(id))>>(id%(1<<partitionShift))&1 != 0
-}
+func (ks *Keyspace) isStill(id slot.ID) bool { return ks.hidden.has(id) || ks.frozen.has(id) }
 
 // RoughKeys counts the visible keys of all databases, in any keyspace. It never waits:
 // for a partition that is busy, it repeats what it last saw there.

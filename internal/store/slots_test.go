@@ -17,7 +17,7 @@ import (
 
 func TestWithATableForEachSlot(t *testing.T) {
 	storetest.RunSlotted(t, TestSnapshotHoldsTheDataOfItsCut, hiddenSlotsAreLeftOut, stillSlotsKeepTheirKeys,
-		writeToAFrozenSlotReplacesTheExpiredKey, adoptedSlotsJoinTheRest, emptiedSlotsHoldNoMemory)
+		writeToAHiddenSlotReplacesTheExpiredKey, adoptedSlotsJoinTheRest, emptiedSlotsHoldNoMemory)
 	// The checked build is several times slower, and the rest run on one goroutine.
 	if !arena.Checked {
 		storetest.RunSlotted(t, TestKeyspaceFollowsAMap, TestCompactionKeepsDataAndShrinksMemory,
@@ -119,7 +119,7 @@ func hiddenSlotsAreLeftOut(t *testing.T) {
 }
 
 func stillSlotsKeepTheirKeys(t *testing.T) {
-	for _, still := range []func(*store.Keyspace, slot.Set){(*store.Keyspace).Hide, (*store.Keyspace).Freeze} {
+	for hides, still := range map[bool]func(*store.Keyspace, slot.Set){true: (*store.Keyspace).Hide, false: (*store.Keyspace).Freeze} {
 		c, id := newCache(t, math.MaxInt, store.Reuse, leastUsed()), slot.Of([]byte("still"))
 		c.askAll("{still}", 100)
 		c.askAll("other", 100)
@@ -136,9 +136,11 @@ func stillSlotsKeepTheirKeys(t *testing.T) {
 		still(c.ks, slot.Only(id))
 		c.advance(10)
 		c.sweep()
-		e := c.tx.Peek([]byte("{still}hash"))
-		if c.tx.Peek([]byte("{still}timed")).Exists() || e.Exists() && hash.Of(e).Find([]byte("field")).Found {
-			t.Error("what has expired can be read")
+		if hides {
+			e := c.tx.Peek([]byte("{still}hash"))
+			if c.tx.Peek([]byte("{still}timed")).Exists() || e.Exists() && hash.Of(e).Find([]byte("field")).Found {
+				t.Error("what has expired can be read")
+			}
 		}
 		c.tx.EndCommand()
 		c.idle(func() {
@@ -158,13 +160,14 @@ func stillSlotsKeepTheirKeys(t *testing.T) {
 	}
 }
 
-func writeToAFrozenSlotReplacesTheExpiredKey(t *testing.T) {
+func writeToAHiddenSlotReplacesTheExpiredKey(t *testing.T) {
 	m, name := newModel(t), []byte("k")
 	m.tx.Overwrite(name, "test").SetString([]byte("old"), m.tx.NowMs()+1)
 	m.tx.EndCommand()
 	m.advance(10)
-	m.ks.Freeze(slot.Every())
+	m.ks.Hide(slot.Every())
 	m.tx.Overwrite(name, "test").SetString([]byte("new"), store.KeepDeadline)
+	m.ks.Hide(nil)
 	if got, _, _ := m.tx.LookupString(name); string(got) != "new" || m.tx.Stats(0) != (store.DatabaseStats{Keys: 1}) {
 		t.Errorf("the key holds %q among %+v", got, m.tx.Stats(0))
 	}

@@ -252,6 +252,20 @@ func TestAborts(t *testing.T) {
 	p.target.Expect(`"1"`, "GET", "b")
 }
 
+func TestAFlushThatIsUnderWayEndsTheMove(t *testing.T) {
+	const slowFlush = `local function us() local t = redis.call('TIME') return t[1] * 1e6 + t[2] end
+		local start = us() while us() - start < 3e5 do end return redis.call('FLUSHALL')`
+	p := form(t, 0, append(logged(), "--busy-reply-threshold", "1", "--cluster-node-timeout", "120000")...)
+	id := p.stall()
+	p.target.Connect().Send("EVAL", slowFlush, "0")
+	client.Eventually(t, "the script to start", func() bool {
+		return strings.HasPrefix(p.target.Do("ECHO", "").Text, "BUSY") || p.source.Map().Move(id).State != topology.Begun
+	})
+	p.source.Expect("OK", "CONFIG", "SET", "rdb-key-save-delay", "0")
+	p.awaitReply(p.source, "flushed", "CLUSTER", "MIGRATION", "STATUS", "ID", string(id))
+	p.source.Expect(`"1"`, "GET", "b")
+}
+
 func TestAFullTargetEvictsNothing(t *testing.T) {
 	for name, flags := range map[string][]string{"adopted": nil, "journalled": logged()} {
 		t.Run(name, func(t *testing.T) {

@@ -58,6 +58,7 @@ func (j *job) receive() error {
 	if j.done(move.Receive) != move.Confirm {
 		return errWithdrawn
 	}
+	e.Exclusively(func(*store.Tx) {}) // a flush that the hold has missed must end the move
 	if err := in.confirm(); err != nil {
 		return err
 	}

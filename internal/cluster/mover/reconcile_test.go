@@ -89,3 +89,34 @@ func TestBadStamp(t *testing.T) {
 		p.source.Expect("(error) ERR Invalid FROM value", "RESTORE-ASKING", "b", "0", "payload", "FROM", stamp)
 	}
 }
+
+// The replies are Redis's, but for those of COUNTKEYSINSLOT and GETKEYSINSLOT, which see nothing there.
+func TestKeysOfAnotherShardsSlot(t *testing.T) {
+	p := form(t, 0, "--cluster-node-timeout", "120000")
+	replica := p.AddReplica(p.target)
+	expectUnlisted := func(n *clusters.Node, size string) {
+		t.Helper()
+		n.Expect("[]", "KEYS", "*")
+		n.Expect(`["0", []]`, "SCAN", "0", "MATCH", "{b}*")
+		n.Expect("(nil)", "RANDOMKEY")
+		n.Expect("(integer) "+size, "DBSIZE")
+		p.awaitReply(n, "db0:keys=1,", "INFO", "keyspace")
+		n.Expect(`["b"]`, "CLUSTER", "GETKEYSINSLOT", slotB, "10")
+	}
+	p.source.Expect("OK", "SET", "b", "1")
+	p.target.Expect("OK", "CLUSTER", "SETSLOT", slotB, "IMPORTING", p.source.ID)
+	p.migrate("OK", "b", patientMs)
+	p.Settle()
+	p.target.Expect(`["b"]`, "KEYS", "*")
+	p.target.Expect(`"b"`, "RANDOMKEY")
+	expectUnlisted(replica, "0")
+
+	p.target.Expect("OK", "CLUSTER", "SETSLOT", slotB, "STABLE")
+	expectUnlisted(p.target, "1")
+	p.target.Expect("(error) ERR CLUSTER RESET can't be called with master nodes containing keys", "CLUSTER", "RESET")
+
+	p.target.Expect("OK", "CLUSTER", "SETSLOT", slotB, "NODE", p.target.ID)
+	p.Settle()
+	replica.Expect(`["b"]`, "KEYS", "*")
+	replica.Expect("(integer) 1", "DBSIZE")
+}

@@ -49,8 +49,13 @@ func randomKey(c *command.Call) error {
 	return nil
 }
 
+// dbSize counts the keys of other shards' slots only on a primary, as in Redis.
 func dbSize(c *command.Call) error {
-	c.Reply.Int(c.Tx.Stats(c.Tx.DB()).Keys)
+	if onReplica := c.Tx.Local; onReplica {
+		c.Reply.Int(c.Tx.CountListed())
+	} else {
+		c.Reply.Int(c.Tx.Stats(c.Tx.DB()).Keys)
+	}
 	c.Tx.DependOnAll()
 	return nil
 }
