@@ -92,8 +92,9 @@ func (r *trial) conclude() {
 	r.t.Helper()
 	r.awaitHealing()
 	r.must(r.load.Finish())
-	r.must(r.load.Check())
 	r.compareCopies()
+	r.note("judging")
+	r.must(r.load.Check())
 }
 
 // TestFaults deals its faults from a shuffled deck, so that a long run has them all equally often.

@@ -65,8 +65,12 @@ func (u *user) work(ctx context.Context) {
 		if u.random.IntN(100) < u.writePercent {
 			o = drawWrite(u.random, fmt.Sprintf("%d.%d,", u.id, count))
 		}
-		at := u.chooseLane()
-		if u.perform(ctx, u.chooseCell(at, u.random, o.writes()), o) {
+		c := u.chooseCell(u.chooseLane(), u.random, o.writes())
+		isDone := u.perform(ctx, c, o)
+		if o.writes() {
+			u.release(c)
+		}
+		if isDone {
 			time.Sleep(pauseAfterSuccess)
 		} else {
 			time.Sleep(pauseAfterFailure)

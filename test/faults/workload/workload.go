@@ -28,7 +28,7 @@ const (
 	Lanes = 48
 
 	// Judging takes time that is exponential in the writes of unknown outcome.
-	maxCellWrites, maxCellDoubts = 100, 4
+	maxCellWrites, maxCellDoubts = 100, 5
 	maxComplaints                = 3
 )
 
@@ -76,9 +76,10 @@ type lane struct {
 }
 
 type cell struct {
-	lane           int
-	keys           [keysPerCell]string
-	ops            []*op
+	lane int
+	keys [keysPerCell]string
+	ops  []*op
+	// doubts counts the writes that have had no reply, also those that still may.
 	writes, doubts int
 }
 
@@ -102,7 +103,7 @@ func (w *Workload) Stop() {
 // Focus gives a lane a quarter of the work.
 func (w *Workload) Focus(lane int) { w.focus.Store(int64(lane)) }
 
-// chooseCell returns a lane's newest, or now and then for a reader an older one.
+// chooseCell returns a lane's newest, or now and then for a reader an older one. A writer must call release.
 func (w *Workload) chooseCell(at int, random *rand.Rand, writes bool) *cell {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -114,7 +115,17 @@ func (w *Workload) chooseCell(at int, random *rand.Rand, writes bool) *cell {
 	if !writes && random.IntN(8) == 0 {
 		return l.cells[random.IntN(len(l.cells))]
 	}
-	return l.cells[len(l.cells)-1]
+	newest := l.cells[len(l.cells)-1]
+	if writes {
+		newest.doubts++
+	}
+	return newest
+}
+
+func (w *Workload) release(c *cell) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	c.doubts--
 }
 
 func (w *Workload) record(c *cell, o *op) {
