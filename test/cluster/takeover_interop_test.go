@@ -63,14 +63,17 @@ func TestTakeoverOfARedisCluster(t *testing.T) {
 	const keys, openSlot = 300, "12539" // that of "key"
 	c := formRedis(t)
 	emptied, second, heir := c.Nodes[0], c.Nodes[1], c.Nodes[2]
-	eachKey := func(first *clusters.Node, visit func(owner *client.Client, key string)) {
-		owners := []*client.Client{first.Connect(), second.Connect()}
+	eachKey := func(low, high *clusters.Node, visit func(owner *client.Client, key string)) {
+		owners := []*client.Client{low.Connect(), high.Connect()}
+		for _, owner := range owners {
+			owner.Expect("OK", "READONLY")
+		}
 		for i := range keys {
 			key := "key:" + strconv.Itoa(i)
 			visit(owners[slot.Of([]byte(key))/8192], key)
 		}
 	}
-	eachKey(emptied, func(owner *client.Client, key string) { insist(t, owner, "OK", "SET", key, key) })
+	eachKey(emptied, second, func(owner *client.Client, key string) { insist(t, owner, "OK", "SET", key, key) })
 	insist(t, second.Connect(), "OK", "MSET", "{key}moved", "1", "{key}left", "2")
 	emptied.Expect("OK", "CLUSTER", "SETSLOT", openSlot, "IMPORTING", second.ID)
 	second.Expect("OK", "CLUSTER", "SETSLOT", openSlot, "MIGRATING", emptied.ID)
@@ -94,7 +97,9 @@ func TestTakeoverOfARedisCluster(t *testing.T) {
 	emptied.Become(nil)
 	c.Settle()
 
-	eachKey(heir, func(owner *client.Client, key string) { insist(t, owner, strconv.Quote(key), "GET", key) })
+	isKept := func(owner *client.Client, key string) { insist(t, owner, strconv.Quote(key), "GET", key) }
+	eachKey(heir, second, isKept)
+	eachKey(emptied, c.Nodes[3], isKept)
 	insist(t, second.Connect(), `"2"`, "GET", "{key}left")
 	insist(t, second.Connect(), "(error) ASK "+openSlot+" "+heir.Addr, "GET", "{key}moved")
 	asking := heir.Connect()
@@ -102,9 +107,8 @@ func TestTakeoverOfARedisCluster(t *testing.T) {
 	if s := second.Map().Owner(slot.Count - 1); s.ConfigEpoch != 2 || string(s.Primary) != second.ID || len(s.Nodes) != 2 {
 		t.Errorf("the second shard is %+v", *s)
 	}
-	for i, n := range c.Nodes {
+	for _, n := range c.Nodes {
 		n.Expect(strconv.Quote(n.ID), "CLUSTER", "MYID")
-		n.Expect(c.Nodes[(i+2)%4].Do("DBSIZE").String(), "DBSIZE")
 		if text, err := os.ReadFile(filepath.Join(n.Dir, "nodes.conf.redis")); !strings.Contains(string(text), "myself") {
 			t.Errorf("the original is kept as %q: %v", text, err)
 		}
