@@ -51,6 +51,16 @@ func (s Set) Len() (count int) {
 	return count
 }
 
+// IsValid reports whether a set that has been decoded is one.
+func (s Set) IsValid() bool {
+	for i, r := range s {
+		if r.First > r.Last || r.Last >= Count || i > 0 && r.First <= s[i-1].Last+1 {
+			return false
+		}
+	}
+	return true
+}
+
 // Has reports whether a slot is in the set.
 func (s Set) Has(id ID) bool {
 	at, _ := slices.BinarySearchFunc(s, id, func(r Range, id ID) int { return cmp.Compare(r.Last, id) })

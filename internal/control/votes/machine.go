@@ -161,9 +161,12 @@ func (m *Machine) Step(now time.Duration, msg Message) {
 	if !m.begin(now) {
 		return
 	}
-	if msg.Cluster == m.current.Cluster {
+	switch {
+	case !msg.isWhole():
+		m.options.Log.Warn("Ignoring a malformed message of the vote", "from", msg.From)
+	case msg.Cluster == m.current.Cluster:
 		m.stepWithin(&msg)
-	} else {
+	default:
 		m.stepForeign(&msg)
 	}
 	m.settle()

@@ -172,7 +172,9 @@ func (n *node) changed(m *topology.Map) {
 	}
 	at := place{m.Cluster, m.Index}
 	if first := net.decided[at]; first == nil {
-		net.decided[at] = m
+		if net.decided[at] = m; !m.IsWhole() {
+			net.t.Fatalf("other nodes would refuse %s", must(json.Marshal(m)))
+		}
 	} else if first != m && !reflect.DeepEqual(first, m) {
 		net.t.Fatalf("two maps at index %d:\n%s\n%s", m.Index, must(json.Marshal(first)), must(json.Marshal(m)))
 	}

@@ -145,8 +145,12 @@ func (m *Machine) stepRaft(msg *Message) {
 	if proto.Unmarshal(msg.Raft, &step) != nil || step.GetFrom() != uint64(msg.Seat) {
 		return
 	}
-	if _, err := decodeEntries(step.GetEntries()); err != nil {
+	entries, err := decodeEntries(step.GetEntries())
+	if err != nil {
 		m.options.Log.Warn("Ignoring an entry of the vote that cannot be read", "from", msg.From, "error", err)
+		return
+	}
+	if !m.suitsRaft(&step, entries) {
 		return
 	}
 	if step.GetType() == raftpb.MsgSnap {
