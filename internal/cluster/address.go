@@ -11,7 +11,7 @@ import (
 var addressSettings = []string{
 	"port", "tls-port", "cluster-announce-ip", "cluster-announce-hostname", "cluster-announce-human-nodename", "cluster-announce-port",
 	"cluster-announce-tls-port", "cluster-announce-bus-port", "cluster-zone", "cluster-allow-replica-migration", "cluster-migration-barrier",
-	"cluster-node-timeout",
+	"cluster-node-timeout", "cluster-replica-no-failover",
 }
 
 // address returns what the node says of itself. It keeps a known IP until a link shows another.
@@ -27,6 +27,7 @@ func (c *Cluster) address(known *topology.Node) topology.Address {
 		BusPort: cmp.Or(number("cluster-announce-bus-port"), int(c.busPort.Load())),
 		Machine: machine, Zone: text("cluster-zone"), Promise: c.timeout(),
 		Stays: !c.config.Bool("cluster-allow-replica-migration").Load(), Barrier: number("cluster-migration-barrier"),
+		NoFailover: c.config.Bool("cluster-replica-no-failover").Load(),
 	}
 	if a.IP == "" && known != nil {
 		a.IP = known.IP

@@ -180,14 +180,22 @@ func (c *Cluster) Recover(done func(error)) {
 
 // Failover starts to make this replica its shard's primary.
 func (c *Cluster) Failover(mode shard.Mode, done func(error)) {
-	c.guard.do(func(now time.Duration) {
-		if m := c.guard.machine; m == nil {
+	// A replica's link is up a little before it is in sync, and scripts wait only for the link.
+	const admissionLimit = 2 * time.Second
+	g := &c.guard
+	start := func(now time.Duration) {
+		if g.machine == nil {
 			done(errLoading)
-		} else {
-			err := m.Failover(now, mode)
-			c.publish(now)
-			done(err)
+			return
 		}
+		err := g.machine.Failover(now, mode)
+		c.publish(now)
+		done(err)
+	}
+	g.do(func(now time.Duration) {
+		c.await(now, admissionLimit, func() (bool, error) {
+			return mode != shard.Force || g.machine == nil || !g.machine.AwaitsAdmission(), nil
+		}, func(error) { g.do(start) })
 	})
 }
 

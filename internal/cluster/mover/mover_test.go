@@ -2,6 +2,7 @@ package mover_test
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -256,12 +257,19 @@ func TestAFlushThatIsUnderWayEndsTheMove(t *testing.T) {
 	const slowFlush = `local function us() local t = redis.call('TIME') return t[1] * 1e6 + t[2] end
 		local start = us() while us() - start < 3e5 do end return redis.call('FLUSHALL')`
 	p := form(t, 0, append(logged(), "--busy-reply-threshold", "1", "--cluster-node-timeout", "120000")...)
-	id := p.stall()
+	p.source.Expect("OK", "SET", "b", "1")
+	p.source.Connect().Send("EVAL", "while true do end", "0") // which keeps the snapshot from starting
+	p.awaitReply(p.source, "BUSY", "ECHO", "")
+	logSize := func() string {
+		return regexp.MustCompile(`aof_current_size:\d+`).FindString(p.target.Do("INFO", "persistence").Text)
+	}
+	emptySize, id := logSize(), p.begin(p.target, slotB, slotB)
+	client.Eventually(t, "the target to make room", func() bool { return logSize() != emptySize })
 	p.target.Connect().Send("EVAL", slowFlush, "0")
 	client.Eventually(t, "the script to start", func() bool {
-		return strings.HasPrefix(p.target.Do("ECHO", "").Text, "BUSY") || p.source.Map().Move(id).State != topology.Begun
+		return !strings.Contains(p.target.Do("CLUSTER", "MIGRATION", "STATUS", "ID", string(id)).String(), "accumulate-buffer")
 	})
-	p.source.Expect("OK", "CONFIG", "SET", "rdb-key-save-delay", "0")
+	p.source.Expect("OK", "SCRIPT", "KILL")
 	p.awaitReply(p.source, "flushed", "CLUSTER", "MIGRATION", "STATUS", "ID", string(id))
 	p.source.Expect(`"1"`, "GET", "b")
 }

@@ -70,6 +70,9 @@ func (v view) line(n *topology.Node) string {
 			flags, link = flags+",fail", "disconnected"
 		}
 	}
+	if n.NoFailover {
+		flags += ",nofailover"
+	}
 	line := fmt.Sprintf("%s %s %s %s 0 %d %d %s", n.ID, address, flags, primary, heardMs, s.ConfigEpoch, link)
 	if s.Primary == n.ID && len(s.Slots) > 0 {
 		line += " " + s.Slots.String()

@@ -68,6 +68,11 @@ func (m *Machine) Failover(now time.Duration, mode Mode) error {
 	return nil
 }
 
+// AwaitsAdmission reports whether this is a replica that hears its primary, but is not in sync.
+func (m *Machine) AwaitsAdmission() bool {
+	return m.shard != nil && m.lead == nil && !m.isMember() && !m.isSilentFor(m.settings.Timeout)
+}
+
 // follow starts an epoch, or life in another shard.
 func (m *Machine) follow() {
 	if m.lead != nil {

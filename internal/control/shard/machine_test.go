@@ -85,3 +85,13 @@ func TestOnlyTakeoverPromotesAReplicaThatIsNotInSync(t *testing.T) {
 		t.Errorf("it gave %v, and proposed %+v", err, r.proposals)
 	}
 }
+
+func TestAdmissionIsAwaitedOnlyFromALivePrimary(t *testing.T) {
+	member, outsider := newLonelyReplica("b1", 0), newLonelyReplica("b2", 0)
+	if member.AwaitsAdmission() || !outsider.AwaitsAdmission() {
+		t.Error("only the one that is not in sync should await it")
+	}
+	if outsider.proposesBy(2 * timeout); outsider.AwaitsAdmission() {
+		t.Error("it awaits a primary that is silent")
+	}
+}

@@ -60,6 +60,8 @@ type Address struct {
 	// must be left behind if it does.
 	Stays   bool `json:",omitempty"`
 	Barrier int
+	// NoFailover is cluster-replica-no-failover, for CLUSTER NODES to show.
+	NoFailover bool `json:",omitempty"`
 	// Promise is for how long it grants a lease, which its next process must respect.
 	Promise time.Duration `json:",omitempty"`
 }
