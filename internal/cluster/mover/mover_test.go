@@ -24,6 +24,7 @@ const (
 	slotA, slotB = "15495", "3300"
 	// forEver, as rdb-key-save-delay, keeps a snapshot from ending.
 	forEver = "2000000000"
+	library = "#!lua name=lib\nredis.register_function('read', function(keys) return redis.call('GET', keys[1]) end)"
 )
 
 func logged() []string { return []string{"--appendonly", "yes", "--appendfsync", "no"} }
@@ -122,9 +123,11 @@ func (p pair) expectData(want dataset.Set, nodes ...*clusters.Node) {
 func TestEveryValueArrives(t *testing.T) {
 	p := form(t, 0)
 	p.fill()
+	p.source.Expect(`"lib"`, "FUNCTION", "LOAD", library)
 	want := p.read(p.source)
 	p.expectEnd(p.begin(p.target, "0", "16383"), "")
 	p.expectData(want, p.target)
+	p.target.Expect("(nil)", "FCALL", "read", "1", "{b}missing")
 	p.Settle()
 	p.source.Expect("(integer) 0", "CLUSTER", "COUNTKEYSINSLOT", slotB)
 }
@@ -155,12 +158,15 @@ func TestBothLogsHaveTheMove(t *testing.T) {
 	p := form(t, 0, logged()...)
 	p.source.Expect("OK", "SET", "b", "1")
 	p.source.Expect("OK", "SET", "c", "2")
+	p.source.Expect(`"lib"`, "FUNCTION", "LOAD", library)
 	p.expectEnd(p.begin(p.target, slotB, slotB), "")
 	p.Settle()
 	p.source.Restart()
 	p.target.Restart()
 	p.Settle()
 	p.source.Expect(`["c"]`, "KEYS", "*")
+	p.source.Expect("(integer) 1", "DBSIZE")
+	p.target.Expect(`"1"`, "FCALL", "read", "1", "b")
 	p.target.Expect(`"1"`, "GET", "b")
 }
 

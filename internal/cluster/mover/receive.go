@@ -13,6 +13,7 @@ import (
 	"github.com/quoitdb/quoit/internal/rdb"
 	"github.com/quoitdb/quoit/internal/rdb/load"
 	"github.com/quoitdb/quoit/internal/rdb/rebuild"
+	"github.com/quoitdb/quoit/internal/resp"
 	"github.com/quoitdb/quoit/internal/store"
 )
 
@@ -102,8 +103,7 @@ func (in *intake) comingBytes() int64 {
 // Write applies whole commands.
 func (in *intake) Write(commands []byte) (int, error) { return in.importer.Apply(commands) }
 
-// loadSnapshot turns the dump into commands if a log or a replica needs them. If not, it loads
-// it apart, on every core, and takes its tables as they are.
+// loadSnapshot also takes the source's libraries, which the slots' clients may call.
 func (in *intake) loadSnapshot() error {
 	if err := in.link.next(); err != nil {
 		return err
@@ -111,25 +111,40 @@ func (in *intake) loadSnapshot() error {
 	if in.link.kind != snapshotFrame {
 		return errOutOfTurn
 	}
+	file, err := in.loadKeys()
+	if err != nil {
+		return err
+	}
+	var commands []byte
+	for _, library := range file.Functions {
+		commands = resp.AppendCommand(commands, []byte("FUNCTION"), []byte("LOAD"), []byte("REPLACE"), library)
+	}
+	_, err = in.Write(commands)
+	return err
+}
+
+// loadKeys turns the dump into commands if a log or a replica needs them. If not, it loads
+// it apart, on every core, and takes its tables as they are.
+func (in *intake) loadKeys() (rdb.File, error) {
 	e := in.options.Engine
 	codec := rdb.CodecFor(e.Config)
 	if e.Journal.Writing() {
-		_, err := rebuild.Dump(in.ctx, in, in, codec, in.keyspace.Databases())
-		return err
+		return rebuild.Dump(in.ctx, in, in, codec, in.keyspace.Databases())
 	}
 	staged, adopted := in.keyspace.Stage(), false
 	defer in.keyspace.Discard(staged)
-	if _, err := load.Into(in.ctx, staged, in, load.Options{Codec: codec, NowMs: e.Clock.NowMs(), IgnoreChecksum: true}); err != nil {
-		return err
+	file, err := load.Into(in.ctx, staged, in, load.Options{Codec: codec, NowMs: e.Clock.NowMs(), IgnoreChecksum: true})
+	if err != nil {
+		return file, err
 	}
-	err := in.importer.Exclusively(func(tx *store.Tx) error {
+	err = in.importer.Exclusively(func(tx *store.Tx) error {
 		adopted = tx.AdoptSlots(staged, in.Slots)
 		return nil
 	})
 	if err != nil || adopted {
-		return err
+		return file, err
 	}
-	return rebuild.Staged(in, staged, codec)
+	return file, rebuild.Staged(in, staged, codec)
 }
 
 // follow applies changes, and answers probes, up to the stream's end.

@@ -92,7 +92,7 @@ func TestMalformedRaftIsIgnored(t *testing.T) {
 	for name, damage := range map[string]func(*raftpb.Message){
 		"empty proposal": func(step *raftpb.Message) { step.Type = raftpb.MsgProp.Enum() },
 		"read":           func(step *raftpb.Message) { step.Type = raftpb.MsgReadIndex.Enum() },
-		"no term":        func(step *raftpb.Message) { step.Type, step.Term = raftpb.MsgPreVote.Enum(), nil },
+		"no term":        func(step *raftpb.Message) { step.Type, step.Term = raftpb.MsgTimeoutNow.Enum(), nil },
 		"context":        func(step *raftpb.Message) { step.Type, step.Context = raftpb.MsgHeartbeatResp.Enum(), []byte{1} },
 		"gap": func(step *raftpb.Message) {
 			step.Type, step.Entries = raftpb.MsgApp.Enum(), []*raftpb.Entry{{Index: new(step.GetIndex() + 5), Term: step.Term}}

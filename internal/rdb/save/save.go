@@ -63,10 +63,8 @@ func Uncompressed() Option { return func(s *Snapshot) { s.encoder.Compress = fal
 // Unsummed overrides rdbchecksum, for a dump that is never stored.
 func Unsummed() Option { return func(s *Snapshot) { s.summed = false } }
 
-// OnlySlots leaves out the keys of other slots, and the functions. The keyspace must be slotted.
-func OnlySlots(slots slot.Set) Option {
-	return func(s *Snapshot) { s.slots, s.withFunctions = slots, false }
-}
+// OnlySlots leaves out the keys of other slots. The keyspace must be slotted.
+func OnlySlots(slots slot.Set) Option { return func(s *Snapshot) { s.slots = slots } }
 
 // Cut waits for any running snapshot to end, and starts another. Unless it is nil,
 // atCut is called at the snapshot's moment, in the open transaction and under every
@@ -98,9 +96,7 @@ func (s *Source) Cut(ctx context.Context, atCut func(tx *store.Tx) []rdb.Aux, op
 		snapshot.early[db.ID] = snapshot.spool.NewQueue()
 		snapshot.totalKeys += int64(db.Keys)
 	}
-	if snapshot.withFunctions {
-		snapshot.functions = s.functions()
-	}
+	snapshot.functions = s.functions()
 	if atCut != nil {
 		facts = append(facts, atCut(tx)...)
 		tx.EndCommand()
@@ -114,16 +110,15 @@ func (s *Source) newSnapshot() *Snapshot {
 	policy := cfg.String("maxmemory-policy").Load()
 	spoolBytes := int(min(max(s.ks.RoughlyUsedBytes()/spoolDivisor, minSpoolBytes), maxSpoolBytes))
 	snapshot := &Snapshot{
-		source:        s,
-		slots:         slot.Every(),
-		withFunctions: true,
-		tx:            s.ks.NewTx(store.Unobserved{}),
-		codec:         rdb.CodecFor(cfg),
-		encoder:       rdb.Encoder{Compress: cfg.Bool("rdbcompression").Load()},
-		summed:        cfg.Bool("rdbchecksum").Load(),
-		withUsage:     strings.HasSuffix(policy, "-lru") || strings.HasSuffix(policy, "-lfu") || strings.HasSuffix(policy, "-lrm"),
-		spool:         spool.New(cfg.String("dir").Load(), spoolBytes),
-		early:         make([]*spool.Queue, s.ks.Databases()),
+		source:    s,
+		slots:     slot.Every(),
+		tx:        s.ks.NewTx(store.Unobserved{}),
+		codec:     rdb.CodecFor(cfg),
+		encoder:   rdb.Encoder{Compress: cfg.Bool("rdbcompression").Load()},
+		summed:    cfg.Bool("rdbchecksum").Load(),
+		withUsage: strings.HasSuffix(policy, "-lru") || strings.HasSuffix(policy, "-lfu") || strings.HasSuffix(policy, "-lrm"),
+		spool:     spool.New(cfg.String("dir").Load(), spoolBytes),
+		early:     make([]*spool.Queue, s.ks.Databases()),
 	}
 	snapshot.buffers.New = func() any { return new([]byte) }
 	return snapshot

@@ -45,8 +45,8 @@ func dumpOfSomeSlotsMovesThem(t *testing.T) {
 		source.change(10)
 		source.tidy(&sweeper)
 	}}, snapshot))
-	if target.checkContents(describe(staged), moved); len(file.Functions) > 0 {
-		t.Error("the functions came too")
+	if target.checkContents(describe(staged), moved); len(file.Functions) != 1 {
+		t.Error("the functions did not come too")
 	}
 
 	// The target's own snapshot is of the time before.

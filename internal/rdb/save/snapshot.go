@@ -25,11 +25,10 @@ type Snapshot struct {
 	totalKeys int64
 	savedKeys atomic.Int64
 
-	slots         slot.Set
-	withFunctions bool
-	codec         rdb.Codec
-	encoder       rdb.Encoder
-	withUsage     bool
+	slots     slot.Set
+	codec     rdb.Codec
+	encoder   rdb.Encoder
+	withUsage bool
 
 	spool *spool.Spool
 	// early holds, by database, the keys that clients have saved.
