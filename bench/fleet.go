@@ -148,7 +148,7 @@ func (f *fleet) awaitReplicas(n *fleetNode) error {
 		}
 		return err
 	}
-	return client.Poll("the replicas to be in sync", func() (bool, error) {
+	return client.PollFor(syncLimit, "the replicas to be in sync", func() (bool, error) {
 		t, err := n.topology()
 		return err == nil && !slices.ContainsFunc(f.shards, func(s *fleetShard) bool {
 			record := t.Map.ShardOf(s.primary.id)

@@ -107,10 +107,14 @@ func (g *migration) mark() bool {
 	return g.setSlot(g.target, "IMPORTING", g.source) && g.setSlot(g.source, "MIGRATING", g.target)
 }
 
-// command returns a MIGRATE of some keys. It has no REPLACE: a copy that is left on the target is a fault.
+// command returns a MIGRATE of some keys, if any are left. It has no REPLACE: a copy that is left on the target is a fault.
 func (g *migration) command(count int) []string {
 	keys, _ := g.try(g.source, "CLUSTER", "GETKEYSINSLOT", strconv.Itoa(int(g.slot)), strconv.Itoa(count))
-	return append([]string{"MIGRATE", g.target.IP, g.target.Port, "", "0", "1000", "KEYS"}, client.Strings(keys)...)
+	names := client.Strings(keys)
+	if len(names) == 0 {
+		return []string{"PING"}
+	}
+	return append([]string{"MIGRATE", g.target.IP, g.target.Port, "", "0", "1000", "KEYS"}, names...)
 }
 
 func (g *migration) advance() bool {
