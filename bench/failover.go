@@ -20,8 +20,8 @@ const (
 	outageTargetSeconds  = 1.5
 	replicaStall         = 300 * time.Millisecond
 	steadyWritesDuration = time.Second
-	// With tiny values, a stall's worth fits in the replica's socket and outlives the primary.
-	steadyValueBytes = 1000
+	// With small values, a stall's worth fits in the sockets, and the kernel delivers it after the kill.
+	steadyValueBytes = 16_000
 )
 
 // mishap is how a primary dies.
@@ -56,7 +56,7 @@ func (s *session) outages() (*table, error) {
 }
 
 func (s *session) lostWrites() (*table, error) {
-	t := &table{title: "Acknowledged writes lost in a failover", unit: "Of one client, which sets 1 kB values one at a time", cost: true, absoluteTargets: true, zeroIsTarget: true}
+	t := &table{title: "Acknowledged writes lost in a failover", unit: "Of one client, which sets 16 kB values one at a time", cost: true, absoluteTargets: true, zeroIsTarget: true}
 	m := mishap{name: "failover: after a 0.3 s stall of the replica", stall: replicaStall}
 	if !s.only.MatchString(m.name) {
 		return t, nil

@@ -22,6 +22,9 @@ type fault struct {
 // blow puts a node out of action until it is undone.
 type blow func(*trial, *clusters.Node) (undo func())
 
+// sampledFaults are the first of faults, and all that a short run has.
+const sampledFaults = 6
+
 func faults() []fault {
 	on := func(victim func(*trial) *clusters.Node, b blow) func(*trial) {
 		return func(r *trial) { r.strike(victim(r), b, length(r.random.IntN(int(lengths)))) }
@@ -29,11 +32,15 @@ func faults() []fault {
 	primary, replica, leader := (*trial).primary, (*trial).replica, (*trial).leader
 	return []fault{
 		{"kill a primary", on(primary, (*trial).kill)},
+		{"stop a primary", on(primary, (*trial).stop)},
+		{"cut a primary from its replicas alone", on(primary, (*trial).estrange)},
+		{"kill every node", func(r *trial) { r.killAll(r.Nodes) }},
+		{"strike during an atomic move", (*trial).spoilMove},
+		{"kill the source of a MIGRATE", func(r *trial) { r.migrate(true, (*trial).kill) }},
+
 		{"kill a replica", on(replica, (*trial).kill)},
 		{"kill the vote's leader", on(leader, (*trial).kill)},
 		{"kill a shard", func(r *trial) { r.killAll(r.nodesOf(r.shard())) }},
-		{"kill every node", func(r *trial) { r.killAll(r.Nodes) }},
-		{"stop a primary", on(primary, (*trial).stop)},
 		{"stop a replica", on(replica, (*trial).stop)},
 		{"stop the vote's leader", on(leader, (*trial).stop)},
 		{"stall a replica, and kill its primary", (*trial).stallThenKill},
@@ -41,7 +48,6 @@ func faults() []fault {
 		{"isolate the vote's leader", on(leader, (*trial).isolate)},
 		{"mute a primary", on(primary, (*trial).mute)},
 		{"deafen a primary", on(primary, (*trial).deafen)},
-		{"cut a primary from its replicas alone", on(primary, (*trial).estrange)},
 		{"split the cluster", on(primary, (*trial).split)},
 		{"cut ways at random", on(primary, (*trial).fray)},
 		{"terminate a primary", on(primary, (*trial).terminate)},
@@ -52,8 +58,6 @@ func faults() []fault {
 		{"strike during CLUSTER FAILOVER", (*trial).spoilFailover},
 		{"move slots atomically", func(r *trial) { r.beginMove() }},
 		{"cancel an atomic move", (*trial).cancelMove},
-		{"strike during an atomic move", (*trial).spoilMove},
-		{"kill the source of a MIGRATE", func(r *trial) { r.migrate(true, (*trial).kill) }},
 		{"strike during a MIGRATE", func(r *trial) { r.migrate(r.random.IntN(2) == 0, r.anyBlow()) }},
 	}
 }

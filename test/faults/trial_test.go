@@ -101,7 +101,7 @@ func (r *trial) conclude() {
 // The seed fixes the choices, but not the timing that they meet.
 func TestFaults(t *testing.T) {
 	t.Parallel()
-	seed, count := testkit.Setting(t, "QUOIT_SEED", 1), int(testkit.Setting(t, "QUOIT_FAULTS", 8))
+	seed, count := testkit.Setting(t, "QUOIT_SEED", 1), int(testkit.Setting(t, "QUOIT_FAULTS", sampledFaults))
 	r := newTrial(t, seed, 3, 5)
 	r.startLoad()
 	dealer := rand.New(rand.NewPCG(seed, 1))
@@ -109,6 +109,7 @@ func TestFaults(t *testing.T) {
 	for i := range count {
 		if len(deck) == 0 {
 			deck = faults()
+			deck = deck[:min(count, len(deck))]
 			dealer.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
 		}
 		r.note("fault %d: %s", i+1, deck[0].name)
