@@ -2,6 +2,8 @@ package config
 
 import "strings"
 
+const noClientAddress = "a separate address for clients is not supported; use cluster-announce-hostname with cluster-preferred-endpoint-type hostname"
+
 // unsupported lists the values that promise behaviour the server lacks. Taking
 // one silently could cost a user data or security, so it is refused. A row
 // applies when its setting differs from the harmless value beside it.
@@ -10,6 +12,10 @@ var unsupported = []struct{ harmless, reason string }{
 	{"sentinel=", "Sentinel mode is not supported"},
 	{"unixsocketgroup=", "the socket's group cannot be set; use a folder with the setgid bit"},
 	{"lua-enable-deprecated-api=no", "getfenv, setfenv and newproxy are not supported"},
+	{"cluster-announce-client-ipv4=", noClientAddress},
+	{"cluster-announce-client-ipv6=", noClientAddress},
+	{"cluster-announce-client-port=0", noClientAddress},
+	{"cluster-announce-client-tls-port=0", noClientAddress},
 	{"rdma-port=0", "RDMA is not supported"},
 	{"syslog-enabled=no", "syslog is not supported; use logfile"},
 }

@@ -115,6 +115,25 @@ func (w *worker) freeStep() bool {
 	return !w.isFull
 }
 
+// FreeDownTo frees garbage, and evicts as the policy allows, until the data is within a size.
+// It reports whether it is. No loop or handler may call it.
+func (e *Engine) FreeDownTo(sizeBytes int64) (fits bool) {
+	for isFull := false; !isFull && e.Keyspace.LiveBytes() > sizeBytes; {
+		var busy *store.Lock
+		e.errand(func(w *worker) {
+			w.room, w.tx.KeepExpired = room{limitBytes: sizeBytes}, false
+			for start := e.Clock.Real(); !w.sliceSpent && w.freeStep() && e.Clock.Real()-start < roomSlice; {
+			}
+			isFull, busy = w.isFull || !e.mayEvict() && !e.Keyspace.HasGarbage(), w.obstacle
+			w.room = room{}
+		})
+		if busy != nil {
+			busy.Wait()
+		}
+	}
+	return e.Keyspace.LiveBytes() <= sizeBytes
+}
+
 // compactStep helps a compaction that is behind. One that a busy lock holds up
 // must not hold up writers.
 func (w *worker) compactStep() bool {

@@ -280,7 +280,30 @@ func TestAFlushThatIsUnderWayEndsTheMove(t *testing.T) {
 	p.source.Expect(`"1"`, "GET", "b")
 }
 
-func TestAFullTargetEvictsNothing(t *testing.T) {
+func TestAFullCacheEvictsToTakeSlots(t *testing.T) {
+	for name, flags := range map[string][]string{"adopted": nil, "journalled": logged()} {
+		t.Run(name, func(t *testing.T) {
+			p, value := form(t, 0, flags...), strings.Repeat("x", 100_000)
+			source, target := p.source.Connect(), p.target.Connect()
+			target.Expect("OK", "CONFIG", "SET", "maxmemory", "32mb", "maxmemory-policy", "allkeys-lru")
+			for i := range 400 {
+				target.Expect("OK", "SET", "{a}"+strconv.Itoa(i), value)
+			}
+			for i := range 50 {
+				source.Expect("OK", "SET", "{b}"+strconv.Itoa(i), value)
+			}
+			p.begin(p.target, slotB, slotB)
+			client.Eventually(t, "the move", func() bool { return p.Owner("b") == p.target })
+			p.Settle()
+			target.Expect("(integer) 50", "CLUSTER", "COUNTKEYSINSLOT", slotB)
+			if kept := target.Do("DBSIZE").Int - 50; kept < 50 || kept > 285 {
+				t.Errorf("it has kept %d keys of its own", kept)
+			}
+		})
+	}
+}
+
+func TestAFullTargetThatMayNotEvictAbortsTheMove(t *testing.T) {
 	for name, flags := range map[string][]string{"adopted": nil, "journalled": logged()} {
 		t.Run(name, func(t *testing.T) {
 			p := form(t, 0, flags...)
@@ -289,7 +312,7 @@ func TestAFullTargetEvictsNothing(t *testing.T) {
 				c.Expect("OK", "SET", "{b}"+strconv.Itoa(i), strings.Repeat("x", 100_000))
 			}
 			p.target.Expect("OK", "SET", "a", "1")
-			p.target.Expect("OK", "CONFIG", "SET", "maxmemory", "4mb", "maxmemory-policy", "allkeys-lru")
+			p.target.Expect("OK", "CONFIG", "SET", "maxmemory", "4mb")
 			p.expectEnd(p.begin(p.target, slotB, slotB), "maxmemory")
 			p.Settle()
 			p.target.Expect(`"1"`, "GET", "a")

@@ -77,18 +77,13 @@ func (in *intake) confirm() error {
 	return in.link.send(safeFrame, nil)
 }
 
-// Read reads the link's present run, unless there is no room for what that brings.
+// Read reads the link's present run, unless no room can be made for what that brings.
 func (in *intake) Read(room []byte) (int, error) {
 	n, err := run{in.link, in.link.kind}.Read(room)
 	in.readBytes += int64(n)
-	if limitBytes := in.maxMemory.Load(); limitBytes > 0 && n > 0 {
-		for in.keyspace.LiveBytes()+in.comingBytes() > limitBytes {
-			if !in.keyspace.HasGarbage() {
-				in.cancel(errFull) // so that no reader of the dump rewords it
-				return 0, errFull
-			}
-			in.keyspace.Reap()
-		}
+	if limitBytes := in.maxMemory.Load(); limitBytes > 0 && n > 0 && !in.options.Engine.FreeDownTo(limitBytes-in.comingBytes()) {
+		in.cancel(errFull) // so that no reader of the dump rewords it
+		return 0, errFull
 	}
 	return n, err
 }
