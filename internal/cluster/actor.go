@@ -45,19 +45,26 @@ func (a *actor) offer(t task) {
 
 // run serves until the context ends. What has arrived goes before a tick, so that a
 // goroutine that was kept waiting does not take that for another node's silence.
-func (a *actor) run(ctx context.Context, interval time.Duration, tick task) {
-	ticker := time.NewTicker(interval)
-	defer ticker.Stop()
-	for {
+//
+// Waking is most of what an idle node costs. So the interval may vary, and ticks fall on its
+// multiples since a start that the actors share.
+func (a *actor) run(ctx context.Context, start time.Time, interval func() time.Duration, tick task) {
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	for current := time.Duration(0); ; {
 		select {
 		case <-a.wake:
-			a.drain()
-		case <-ticker.C:
+			if a.drain(); interval() >= current {
+				continue
+			}
+		case <-timer.C:
 			a.drain()
 			tick(clock.Boot())
 		case <-ctx.Done():
 			return
 		}
+		current = interval()
+		timer.Reset(current - time.Since(start)%current)
 	}
 }
 

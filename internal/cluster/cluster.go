@@ -54,6 +54,7 @@ type Cluster struct {
 	mover   *mover.Mover
 	busPort atomic.Int64
 
+	started    time.Time
 	ctx        context.Context
 	cancel     context.CancelFunc
 	goroutines sync.WaitGroup
@@ -93,7 +94,7 @@ func (v *view) isPrimary() bool {
 
 // New returns a Cluster that does nothing until Open. The engine must not have started.
 func New(options Options) *Cluster {
-	c := &Cluster{Options: options, config: options.Engine.Config, log: options.Engine.Log}
+	c := &Cluster{Options: options, config: options.Engine.Config, log: options.Engine.Log, started: time.Now()}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
 	c.voter.actor, c.guard.actor, c.agent.wake = newActor(), newActor(), make(chan struct{}, 1)
 	c.mover = mover.New(mover.Options{

@@ -60,7 +60,14 @@ func (c *Cluster) startGuard() {
 		})
 		return nil
 	}, "cluster-require-full-coverage", "cluster-preferred-endpoint-type")
-	c.goroutines.Go(func() { g.run(c.ctx, shard.TickInterval, c.tickGuard) })
+	c.goroutines.Go(func() { g.run(c.ctx, c.started, g.interval, c.tickGuard) })
+}
+
+func (g *guard) interval() time.Duration {
+	if g.machine == nil {
+		return shard.TickInterval
+	}
+	return g.machine.Interval()
 }
 
 // Serve starts the node's part in its shard, once the data is loaded.

@@ -48,7 +48,7 @@ func (c *Cluster) startVoter() {
 		v.do(c.announce)
 		return nil
 	}, addressSettings...)
-	c.goroutines.Go(func() { v.run(c.ctx, votes.TickInterval, c.tickVotes) })
+	c.goroutines.Go(func() { v.run(c.ctx, c.started, v.machine.Interval, c.tickVotes) })
 }
 
 func (c *Cluster) tickVotes(now time.Duration) {

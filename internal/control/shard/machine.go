@@ -23,7 +23,7 @@ import (
 )
 
 const (
-	// TickInterval is how often Tick must be called.
+	// TickInterval is the shortest Interval.
 	TickInterval = 25 * time.Millisecond
 	// Forever is the lease of a primary that nobody could replace.
 	Forever time.Duration = math.MaxInt64
@@ -113,6 +113,18 @@ func (m *Machine) State() State { return m.state }
 func (m *Machine) Tick(now time.Duration) {
 	m.begin(now)
 	m.decide()
+}
+
+// Interval returns how soon Tick must follow the last. While all is well, that is a heartbeat's.
+func (m *Machine) Interval() time.Duration {
+	isCalm := m.candidacy == nil && m.request == nil && !m.isSilentFor(m.settings.Timeout/3)
+	if l := m.lead; l != nil {
+		isCalm = m.now < m.state.LeaseUntil && l.joiner == nil && l.handover == nil && len(m.shard.InSync) == len(m.shard.Nodes)
+	}
+	if !isCalm {
+		return TickInterval
+	}
+	return max(m.settings.beat(), TickInterval)
 }
 
 // SetMap takes each new map, which must already be on this node's disk.

@@ -44,6 +44,14 @@ type seat struct {
 	spares    spares
 }
 
+// Interval returns how soon Tick must follow the last. Only raft needs TickInterval.
+func (m *Machine) Interval() time.Duration {
+	if m.seat == nil {
+		return 2 * TickInterval
+	}
+	return TickInterval
+}
+
 // takeSeat starts raft afresh from the log, if the Map gives this node a seat.
 func (m *Machine) takeSeat() {
 	m.seat, m.lead = nil, nil
