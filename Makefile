@@ -93,7 +93,7 @@ bench: peers
 
 # Records the profile that the compiler uses to inline the hot path.
 profile:
-	go test ./internal/engine -run '^$$' -bench Loops/loops=1 -benchtime 20000000x -o /dev/null -cpuprofile cmd/quoit/default.pgo
+	go test ./internal/engine -run '^$$' -bench 'Loops/(loops=1|cluster)' -benchtime 10000000x -o /dev/null -cpuprofile cmd/quoit/default.pgo
 
 # Go fuzzes one target at a time.
 fuzz:

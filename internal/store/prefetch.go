@@ -1,6 +1,8 @@
 package store
 
 import (
+	"sync/atomic"
+
 	"github.com/quoitdb/quoit/internal/store/arena"
 	"github.com/quoitdb/quoit/internal/store/index"
 )
@@ -13,7 +15,9 @@ const (
 
 // prefetcher is the part of a Tx that fetches ahead for a batch of commands.
 type prefetcher struct {
-	lookups index.Prefetcher
+	lookups   index.Prefetcher
+	slots     [maxLocks / 2]slotHint
+	slotCount int
 	// locks holds the addresses of locks and of the gate's slots, which another core may have used last.
 	locks     [maxLocks]arena.Ref
 	lockCount int
@@ -46,11 +50,10 @@ func (tx *Tx) Hint(db int, key *Key, member []byte) {
 	}
 	p := PartitionOf(key.Slot)
 	if database := tx.ks.databases[db].Load(); database != nil {
-		if t := database.find(key.Slot); t != nil {
+		if database.shift == 0 {
+			tx.hintSlot(&database.tables[key.Slot], key.Hash)
+		} else if t := database.find(key.Slot); t != nil {
 			tx.lookups.Add(&t.records, key.Hash)
-			if database.shift == 0 { // a table for each slot is too many to stay in the cache
-				arena.Prefetch(arena.AddressOf(t))
-			}
 		}
 		if tx.ghostHints > 0 {
 			tx.ghostHints--
@@ -66,8 +69,30 @@ func (tx *Tx) Hint(db int, key *Key, member []byte) {
 	}
 }
 
+// slotHint is a lookup whose table has yet to be found. With one for each slot, neither the
+// tables nor their list stay in the cache.
+type slotHint struct {
+	table *atomic.Pointer[table]
+	hash  uint64
+}
+
+func (p *prefetcher) hintSlot(t *atomic.Pointer[table], hash uint64) {
+	if p.slotCount < len(p.slots) {
+		arena.Prefetch(arena.AddressOf(t))
+		p.slots[p.slotCount] = slotHint{t, hash}
+		p.slotCount++
+	}
+}
+
 // Prefetch fetches for the hints since the last call.
 func (tx *Tx) Prefetch() {
+	for _, hint := range tx.slots[:tx.slotCount] {
+		if t := hint.table.Load(); t != nil {
+			arena.Prefetch(arena.AddressOf(t))
+			tx.lookups.Add(&t.records, hint.hash)
+		}
+	}
+	tx.slotCount = 0
 	arena.PrefetchForWriting(tx.locks[:tx.lockCount])
 	tx.lockCount = 0
 	tx.lookups.Run()
