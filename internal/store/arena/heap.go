@@ -8,12 +8,16 @@ const (
 	maxUnpublishedBytes = 4 << 10
 )
 
+// populatedBytes is the size from which a heap may have its pages made resident ahead of use.
+const populatedBytes = 8 << 20
+
 // Heap hands out blocks. It is safe for concurrent use, and any heap of an
 // arena can free or move the blocks of any other.
 type Heap struct {
 	mu             sync.Mutex
 	arena          *Arena
 	id             uint16
+	lastClass      uint16 // of the span that was added last
 	usedBytes      int64
 	publishedBytes int64
 	slackBytes     int64 // how far those may differ
@@ -102,6 +106,11 @@ func (h *Heap) count(deltaBytes int) {
 func (h *Heap) addSpan(id int) {
 	class := &classes[id]
 	start := h.arena.pool.take(class.pages)
+	// A large heap that takes page after page for one class will fill this one too.
+	if class.pages == 1 && h.lastClass == uint16(id) && h.usedBytes > populatedBytes {
+		populate(start, pageBytes)
+	}
+	h.lastClass = uint16(id)
 	records := headerOf(start).spans[pageOf(start):][:class.pages]
 	for i := range records {
 		records[i] = span{back: uint16(i), class: uint16(id), heap: h.id}

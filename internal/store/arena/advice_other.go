@@ -3,3 +3,4 @@
 package arena
 
 func refuseHugePages(Ref, int) {}
+func populate(Ref, int)        {}

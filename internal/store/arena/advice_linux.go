@@ -9,3 +9,10 @@ func refuseHugePages(start Ref, size int) {
 		_ = unix.Madvise(start.Bytes(size), unix.MADV_NOHUGEPAGE)
 	}
 }
+
+// populate spares a run of page faults. A kernel before 5.14 objects, and takes them as they come.
+func populate(start Ref, size int) {
+	if !Checked {
+		_ = unix.Madvise(start.Bytes(size), unix.MADV_POPULATE_WRITE)
+	}
+}
