@@ -22,9 +22,10 @@ NO_PGO := -pgo=off
 # The value types start no goroutines, so they need only the checked build, which is much quicker.
 TYPE_PACKAGES = $(addprefix ./internal/store/,hash list set stream zset)
 
-# Everything else but Lua, the vote and the simulation, which share nothing, and the tools that only drive other processes.
-RACE_PACKAGES = $(shell go list ./... | grep -v -e /bench -e /internal/testkit -e /test/crash -e /test/faults -e /test/simulation -e /internal/lua \
-	-e /control/votes -e /control/topology $(TYPE_PACKAGES:.%=-e %))
+# These have one goroutine and no arena, or only drive other processes.
+NO_RACE = /bench /testkit /test/crash /test/faults /test/layout /test/process /test/simulation /internal/lua /internal/admin \
+	/control/votes /control/topology /control/shard /control/move /nodesconf /glob /number /resp /slot /spec
+RACE_PACKAGES = $(shell go list ./... | grep -v $(NO_RACE:%=-e %) $(TYPE_PACKAGES:.%=-e %))
 
 # The packages whose tests the tag changes: it adds files, and plays transcripts on Redis.
 INTEROP_PACKAGES = $(sort $(dir $(shell grep -rlE --include='*_test.go' --exclude-dir='.?*' \
@@ -44,12 +45,12 @@ test:
 
 # The checked build keeps data in Go's memory, where the race detector sees it.
 race:
-	go test $(NO_PGO) -race -tags checked $(RACE_PACKAGES)
-	go test $(NO_PGO) -tags checked $(TYPE_PACKAGES)
+	go test $(NO_PGO) -vet=off -race -tags checked $(RACE_PACKAGES)
+	go test $(NO_PGO) -vet=off -tags checked $(TYPE_PACKAGES)
 
 # Go's test cache cannot tell when a peer has changed.
 interop: peers apps
-	go test $(NO_PGO) -count=1 -tags interop $(INTEROP_PACKAGES)
+	go test $(NO_PGO) -vet=off -count=1 -tags interop $(INTEROP_PACKAGES)
 
 # For example: make simulate SEED=100001 SEEDS=5000
 simulate:
@@ -79,13 +80,13 @@ lint: linter
 	"$(LINT)" run ./...
 	"$(LINT)" run --build-tags interop,checked ./...
 
-# Nothing that is built for another system is run, so it is not optimised.
+# Nothing that is built for another system is run, so it is not optimised. Only the loop has
+# code for Linux on arm64 that neither of the other two covers.
+CROSS_VET = CGO_ENABLED=0 GOARCH=arm64 go vet $(NO_PGO) -gcflags='all=-N -l'
 vet:
 	go build $(NO_PGO) ./... && go vet $(NO_PGO) -tags interop ./...
-	for platform in linux/arm64 darwin/arm64; do \
-		export CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/}; \
-		go vet $(NO_PGO) -gcflags='all=-N -l' -tags interop ./... || exit 1; \
-	done
+	GOOS=darwin $(CROSS_VET) -tags interop ./...
+	GOOS=linux $(CROSS_VET) ./internal/netloop
 
 # For example: make bench BENCHFLAGS='-only GET -rounds 5'
 bench: peers
