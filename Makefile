@@ -27,6 +27,9 @@ NO_RACE = /bench /testkit /test/crash /test/faults /test/layout /test/process /t
 	/control/votes /control/topology /control/shard /control/move /nodesconf /glob /number /resp /slot /spec
 RACE_PACKAGES = $(shell go list ./... | grep -v $(NO_RACE:%=-e %) $(TYPE_PACKAGES:.%=-e %))
 
+# These repeat at length what others do under the race detector. `make test` runs them.
+LONG_TESTS = ^Test(CrashBeforeEveryChange|EvictionKeepsWhatThePolicyFavours|TLSCarriesValuesOfEverySize|QueryBufferLimit|LargeValue)$$
+
 # The packages whose tests the tag changes: it adds files, and plays transcripts on Redis.
 INTEROP_PACKAGES = $(sort $(dir $(shell grep -rlE --include='*_test.go' --exclude-dir='.?*' \
 	'^//go:build .*interop|/testkit/transcript"' .)))
@@ -45,7 +48,7 @@ test:
 
 # The checked build keeps data in Go's memory, where the race detector sees it.
 race:
-	go test $(NO_PGO) -vet=off -race -tags checked $(RACE_PACKAGES)
+	go test $(NO_PGO) -vet=off -race -tags checked -skip '$(LONG_TESTS)' $(RACE_PACKAGES)
 	go test $(NO_PGO) -vet=off -tags checked $(TYPE_PACKAGES)
 
 # Go's test cache cannot tell when a peer has changed.
@@ -77,7 +80,7 @@ linter:
 
 # A tag and its absence select different files, so it takes two runs to see them all.
 lint: linter
-	"$(LINT)" run ./...
+	"$(LINT)" run $(sort $(dir $(shell grep -rlE --include='*.go' --exclude-dir='.?*' '^//go:build .*!(interop|checked)' .)))
 	"$(LINT)" run --build-tags interop,checked ./...
 
 # Nothing that is built for another system is run, so it is not optimised. Only the loop has
